@@ -1,0 +1,55 @@
+//! The tools that run inside the sandbox.
+
+mod bash;
+mod files;
+mod output;
+mod process_tree;
+mod search;
+mod workspace;
+
+use std::{io, path::Path, sync::Arc};
+
+use ax_protocol::{ToolOutput, Work, tools::Tool};
+
+use self::{output::Spill, workspace::Workspace};
+
+/// A tool's text, or what went wrong in words for the model.
+type Outcome = Result<String, String>;
+
+pub struct Toolbox {
+    workspace: Arc<Workspace>,
+    spill: Arc<Spill>,
+    host_url: String,
+}
+
+impl Toolbox {
+    /// Results too long to show are kept in `spill_dir`, which the file tools can read but not write.
+    pub fn new(workspace: &Path, spill_dir: &Path, host_url: &str) -> io::Result<Self> {
+        std::fs::create_dir_all(spill_dir)?;
+        Ok(Self {
+            workspace: Arc::new(Workspace::open(workspace, spill_dir)?),
+            spill: Arc::new(Spill::new(spill_dir)),
+            host_url: host_url.to_owned(),
+        })
+    }
+
+    pub async fn run(&self, tool: Tool, work: &Work) -> ToolOutput {
+        let room = work.limits.result_bytes;
+        let outcome = match tool {
+            Tool::Bash(call) => bash::run(&call, self.workspace.root(), &self.host_url, work).await,
+            Tool::ReadFile(call) => self.on_files(move |files| files::read(files, &call, room)).await,
+            Tool::WriteFile(call) => self.on_files(move |files| files::write(files, &call)).await,
+            Tool::EditFile(call) => self.on_files(move |files| files::edit(files, &call)).await,
+            Tool::Grep(call) => self.on_files(move |files| search::grep(files, &call)).await,
+            Tool::Glob(call) => self.on_files(move |files| search::glob(files, &call)).await,
+        };
+        let is_error = outcome.is_err();
+        let (Ok(text) | Err(text)) = outcome;
+        ToolOutput { text: self.spill.fit(text, room).await, is_error }
+    }
+
+    async fn on_files(&self, job: impl FnOnce(&Workspace) -> Outcome + Send + 'static) -> Outcome {
+        let workspace = self.workspace.clone();
+        tokio::task::spawn_blocking(move || job(&workspace)).await.unwrap_or_else(|error| Err(error.to_string()))
+    }
+}

@@ -1,0 +1,155 @@
+//! The calls that a sandbox makes to the host, and the frames that carry them.
+//!
+//! No action names an agent, user or session: the host takes those from the turn's token. Each action
+//! names its place in the turn, so repeating it reads the host's journal instead of acting twice.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{Code, Failure, Order, Token, ToolCall, ToolOutput, tools::ToolName};
+
+/// How often the host shows that a long call is alive.
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
+/// How long a caller waits with neither a reply nor a heartbeat.
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(45);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    /// Call the model on the conversation so far, for the `round`th time in this turn. Gives [`Calls`].
+    LlmCall { round: u32, system: String, tools: Vec<ToolName> },
+    /// Record that a call is about to run in the sandbox. Gives [`Approval`].
+    SandboxApprove { call: CallRef },
+    /// Record a call's result. Gives [`Done`].
+    SandboxResult { call: CallRef, output: ToolOutput },
+    /// The loop has stopped. Gives [`Done`].
+    TurnEnd { failure: Option<Failure> },
+}
+
+/// The `index`th tool call of the model's reply in `round`, both counted from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CallRef {
+    pub round: u32,
+    pub index: u32,
+}
+
+/// The tools that the model wants run. None means that it has answered.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Calls {
+    pub calls: Vec<ToolCall>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Approval {
+    /// False when the call must not run, because an earlier run of this turn already started it.
+    pub approved: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Done {}
+
+/// An action in its envelope.
+#[derive(Debug, Serialize)]
+pub struct Request {
+    /// Matches the reply to the call. A retry keeps the id.
+    #[serde(rename = "_msgId", skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The turn's token, on a Unix socket. Over HTTP it is the bearer token instead.
+    #[serde(rename = "_token", skip_serializing_if = "Option::is_none")]
+    pub token: Option<Token>,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+const MAX_ID_BYTES: usize = 64;
+
+impl Request {
+    /// Parses strictly. An error comes with the call's id, where it had one, so that it can be answered.
+    pub fn parse(bytes: &[u8]) -> Result<Self, (Option<String>, Failure)> {
+        let invalid = |cause: String| Code::InvalidRequest.because(format!("invalid IPC request: {cause}"));
+        let mut fields: Map<String, Value> =
+            serde_json::from_slice(bytes).map_err(|error| (None, invalid(error.to_string())))?;
+        let id = match fields.remove("_msgId") {
+            None => None,
+            Some(Value::String(id)) if id.len() <= MAX_ID_BYTES => Some(id),
+            Some(_) => return Err((None, invalid(format!("_msgId must be a string of at most {MAX_ID_BYTES} bytes")))),
+        };
+        let token = fields.remove("_token").as_ref().and_then(Value::as_str).map(Token::new);
+        match serde_json::from_value(Value::Object(fields)) {
+            Ok(action) => Ok(Self { id, token, action }),
+            Err(error) => Err((id, invalid(error.to_string()))),
+        }
+    }
+}
+
+/// Anything that the host sends to a sandbox: one socket frame, or one line of an HTTP body.
+#[derive(Debug)]
+pub enum Frame {
+    Heartbeat { id: Option<String>, ts: i64 },
+    Reply { id: Option<String>, result: Result<Value, Failure> },
+    Order(Order),
+}
+
+impl Frame {
+    pub fn into_bytes(self) -> Vec<u8> {
+        let (id, mut frame) = match self {
+            Self::Heartbeat { id, ts } => (id, json!({"_heartbeat": true, "ts": ts})),
+            Self::Order(order) => (None, json!({"order": order})),
+            Self::Reply { id, result } => {
+                let ok = result.is_ok();
+                let mut fields = result.unwrap_or_else(|failure| json!(failure));
+                fields["ok"] = ok.into();
+                (id, fields)
+            }
+        };
+        if let Some(id) = id {
+            frame["_msgId"] = id.into();
+        }
+        frame.to_string().into_bytes()
+    }
+
+    pub fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        let mut fields: Map<String, Value> = serde_json::from_slice(bytes)?;
+        let id = fields.remove("_msgId").map(serde_json::from_value).transpose()?;
+        if fields.contains_key("_heartbeat") {
+            return Ok(Self::Heartbeat { id, ts: fields.get("ts").and_then(Value::as_i64).unwrap_or_default() });
+        }
+        Ok(match fields.remove("ok") {
+            Some(Value::Bool(true)) => Self::Reply { id, result: Ok(fields.into()) },
+            Some(_) => Self::Reply { id, result: Err(serde_json::from_value(fields.into())?) },
+            None => Self::Order(serde_json::from_value(fields.remove("order").unwrap_or_default())?),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_that_the_action_lacks_is_refused_by_name() {
+        for field in ["userId", "sessionId", "messages", "mcp_servers"] {
+            let request = json!({"_msgId": "7", "action": "llm_call", "round": 0, "system": "", "tools": [], field: 1});
+            let (id, failure) = Request::parse(request.to_string().as_bytes()).unwrap_err();
+            assert_eq!(id.as_deref(), Some("7"));
+            assert!(failure.message.contains(&format!("unknown field `{field}`")), "{failure}");
+        }
+    }
+
+    #[test]
+    fn llm_call_can_offer_only_tools_of_the_catalog() {
+        let tools = json!([{"type": "web_search_20250305", "name": "web_search"}]);
+        let request = json!({"action": "llm_call", "round": 0, "system": "", "tools": tools});
+        assert_eq!(Request::parse(request.to_string().as_bytes()).unwrap_err().1.code, Code::InvalidRequest);
+    }
+
+    #[test]
+    fn a_failed_reply_has_the_documented_shape() {
+        let frame = Frame::Reply { id: Some("7".into()), result: Err(Code::Forbidden.because("no")) };
+        let wire: Value = serde_json::from_slice(&frame.into_bytes()).unwrap();
+        assert_eq!(wire, json!({"ok": false, "error": "no", "kind": "forbidden", "_msgId": "7"}));
+    }
+}

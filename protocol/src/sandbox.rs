@@ -1,0 +1,28 @@
+//! Paths, ports and variables on which a sandbox and whoever starts it must agree.
+
+pub const WORKSPACE: &str = "/workspace";
+pub const HOME: &str = "/home/agent";
+
+/// The host's `/internal/*` routes. A local sandbox has the same port on its own loopback.
+pub const INTERNAL_PORT: u16 = 8081;
+/// Open to every pod but the sandboxes: one that reaches it knows that no policy confines it.
+pub const PROBE_PORT: u16 = 8082;
+
+/// Where a local sandbox finds the host's IPC socket, and the socket that serves `/internal/*`.
+pub const IPC_SOCKET: &str = "/run/ax/ipc.sock";
+pub const INTERNAL_SOCKET: &str = "/run/ax/internal.sock";
+
+/// The URL of the internal port. An agent that has it runs in a pod; one without it, locally.
+pub const HOST_URL_VAR: &str = "AX_HOST_URL";
+/// Set to `false` in a pod that may serve without proof of isolation.
+pub const REQUIRE_ISOLATION_VAR: &str = "AX_REQUIRE_NETWORK_ISOLATION";
+
+/// A pod's projected service account token, and the only audience for which it is good.
+pub const POD_TOKEN_DIR: &str = "/var/run/secrets/ax";
+pub const POD_TOKEN_FILE: &str = "token";
+pub const POD_TOKEN_AUDIENCE: &str = "ax-host";
+
+/// Exists once the pod has proved its isolation and waits for work.
+pub const READY_FILE: &str = "/tmp/.ax-ready";
+/// The agent's exit status when it could reach the probe port.
+pub const EXIT_NOT_ISOLATED: u8 = 78;
