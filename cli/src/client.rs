@@ -1,0 +1,78 @@
+//! A connection to a running host, at `AX_URL` with `AX_TOKEN`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, bail};
+use ax_host::modes::{data_dir, local::DEFAULT_ADDRESS};
+use reqwest::{Method, RequestBuilder, Response, Url};
+use serde_json::Value;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Options {
+    /// The server, as http://HOST:PORT or unix:PATH. The token is read from AX_TOKEN [default: http://127.0.0.1:8080]
+    #[arg(long, env = "AX_URL")]
+    url: Option<String>,
+    /// A local server's data folder, whose admin token is used when AX_TOKEN is unset [default: ~/.ax]
+    #[arg(long, value_name = "DIR", env = "AX_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+pub(crate) struct Client {
+    http: reqwest::Client,
+    /// As the user wrote it.
+    address: String,
+    base: String,
+    token: String,
+}
+
+impl Client {
+    pub(crate) fn new(options: Options) -> anyhow::Result<Self> {
+        let address = options.url.unwrap_or_else(|| format!("http://{DEFAULT_ADDRESS}"));
+        let (builder, base) = match address.strip_prefix("unix:") {
+            Some(path) => (reqwest::Client::builder().unix_socket(path.trim_start_matches("//")), "http://localhost"),
+            None => (reqwest::Client::builder(), address.trim_end_matches('/').trim_end_matches("/v1")),
+        };
+        let url =
+            Url::parse(base).ok().filter(Url::has_host).context("AX_URL must begin with http://, https:// or unix:")?;
+        let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let variable = |name: &str| std::env::var(name).ok().filter(|token| !token.trim().is_empty());
+        let token = match variable("AX_TOKEN") {
+            Some(token) => token,
+            // This machine's admin token is never sent to another machine.
+            None if is_local => variable("AX_ADMIN_TOKEN").map_or_else(|| stored_token(options.data_dir), Ok)?,
+            None => bail!("set AX_TOKEN to an API key for {address}"),
+        };
+        let http = if is_local { builder.no_proxy() } else { builder }.build()?;
+        Ok(Self { http, base: base.to_owned(), token: token.trim().to_owned(), address })
+    }
+
+    pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.base)).bearer_auth(&self.token)
+    }
+
+    /// A response that is not a success becomes an error with the server's own words.
+    pub(crate) async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        let response = request.send().await.map_err(|error| {
+            let cause = anyhow::Error::from(error).root_cause().to_string();
+            anyhow!("can't reach ax at {}: {cause}. Start it with `ax serve`, or set AX_URL", self.address)
+        })?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body: Value = response.json().await.unwrap_or_default();
+        Err(error_in(&body).unwrap_or_else(|| anyhow!("{} answered {status}", self.address)))
+    }
+}
+
+pub(crate) fn error_in(body: &Value) -> Option<anyhow::Error> {
+    Some(anyhow!("{} ({})", body["error"]["message"].as_str()?, body["error"]["code"].as_str()?))
+}
+
+fn stored_token(data_dir: Option<PathBuf>) -> anyhow::Result<String> {
+    let file = data_dir::locate(data_dir)?.join(data_dir::ADMIN_TOKEN_FILE);
+    std::fs::read_to_string(&file).with_context(|| {
+        format!("start `ax serve` first, or set AX_TOKEN or --data-dir: can't read {}", file.display())
+    })
+}

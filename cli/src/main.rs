@@ -1,0 +1,74 @@
+//! The `ax` command: the local server, and a client for any server.
+
+mod client;
+mod send;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Context;
+use ax_host::modes::local;
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// An AI assistant with a shell and files, in a sandbox, behind an OpenAI-compatible API
+#[derive(Parser)]
+#[command(name = "ax", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run agents on this machine
+    Serve(local::Options),
+    /// Send one message to an agent and print its answer
+    Send(send::Options),
+    /// Check resources as the server would
+    Validate {
+        /// A YAML file, or a folder of them
+        #[arg(short, long = "file", value_name = "FILE_OR_DIR", required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// What `ax serve` runs inside each sandbox
+    #[command(hide = true)]
+    Agent,
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Agent => return ax_agent::main(),
+        Command::Serve(options) => block_on(serve(options)),
+        Command::Send(options) => block_on(send::run(options)),
+        Command::Validate { files } => validate(&files),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    tokio::runtime::Runtime::new()?.block_on(command)
+}
+
+async fn serve(options: local::Options) -> anyhow::Result<()> {
+    ax_host::logging::init();
+    local::serve(options, &std::env::current_exe().context("can't find the ax program itself")?).await
+}
+
+fn validate(files: &[PathBuf]) -> anyhow::Result<()> {
+    let found = ax_crds::manifest::load(files)?;
+    found.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    match found.valid {
+        0 => anyhow::bail!("the files hold no resource that ax reads"),
+        1 => println!("1 resource is valid"),
+        count => println!("{count} resources are valid"),
+    }
+    Ok(())
+}

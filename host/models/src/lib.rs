@@ -1,0 +1,106 @@
+//! Calls to language models: two wire formats, streamed, behind fallback chains.
+//!
+//! Conversations come in and go out in the neutral types of `ax-protocol`. They take a provider's
+//! shape only for the call, after they have been repaired for the model that is called.
+
+pub mod anthropic;
+mod attempt;
+mod chain;
+mod error;
+mod history;
+pub mod openai;
+mod provider;
+mod rest;
+mod resume;
+
+use std::time::Duration;
+
+use ax_protocol::{Effort, Failure, Message, Reply, Usage, tools::Definition};
+pub use error::CallError;
+pub use provider::{ModelId, Provider, Providers, Wire};
+use serde_json::Value;
+
+/// The providers, and which of their models are resting.
+pub struct Models {
+    providers: Providers,
+    http: reqwest::Client,
+    rests: rest::Rests,
+    limits: CallLimits,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CallLimits {
+    /// One call to one model, from the request to the end of its stream.
+    pub timeout: Duration,
+    /// Sent to providers that require such a limit.
+    pub max_output_tokens: u32,
+}
+
+impl Models {
+    pub fn new(providers: Providers, limits: CallLimits) -> reqwest::Result<Self> {
+        let http = reqwest::Client::builder()
+            .user_agent(concat!("ax/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(10))
+            // A redirect would carry `x-api-key` to wherever it points.
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?;
+        Ok(Self { providers, http, rests: rest::Rests::default(), limits })
+    }
+
+    pub fn providers(&self) -> &Providers {
+        &self.providers
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub system: String,
+    pub messages: Vec<Message>,
+    pub tools: Vec<Definition>,
+    pub effort: Option<Effort>,
+    pub tuning: Tuning,
+    /// Whether someone sees text as it arrives. If so, a second attempt goes on from the first one's text.
+    pub streamed: bool,
+}
+
+/// Settings that the agent loop leaves to the provider, but which a caller of the LLM proxy may choose.
+#[derive(Clone, Debug, Default)]
+pub struct Tuning {
+    pub max_tokens: Option<u32>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub stop: Vec<String>,
+    pub tool_choice: Option<ToolChoice>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ToolChoice {
+    None,
+    Any,
+    Named(String),
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// A provider has accepted the request.
+    Accepted,
+    Text(String),
+    Thinking(String),
+    /// The tokens that the current attempt has used so far.
+    Spent {
+        model: String,
+        usage: Usage,
+    },
+    /// The current attempt has failed. Another may follow.
+    Abandoned,
+    /// Always the last event. For a streamed request, the reply's text is that of the `Text` events.
+    Done(Result<Reply, Failure>),
+}
+
+/// A tool call's arguments, from the text that a model streamed. Text that is not JSON is kept as a string.
+fn parse_arguments(text: &str) -> Value {
+    match text.trim() {
+        "" => Value::Object(serde_json::Map::new()),
+        text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+    }
+}

@@ -1,0 +1,137 @@
+//! The agents that the host serves, kept up to date from files or from the Kubernetes API.
+
+pub(crate) mod cluster;
+pub(crate) mod files;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use ax_crds::ModelName;
+use ax_models::ModelId;
+use ax_protocol::{AgentId, Code, Failure};
+use kube::ResourceExt;
+use tokio::sync::watch;
+
+use crate::auth::{self, Caller};
+
+#[derive(Debug)]
+pub(crate) struct Agent {
+    pub(crate) id: AgentId,
+    pub(crate) resource: ax_crds::Agent,
+    default: Vec<ModelId>,
+    fast: Vec<ModelId>,
+    thinking: Vec<ModelId>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Task {
+    Default,
+    Fast,
+    Thinking,
+}
+
+impl Agent {
+    fn new(resource: ax_crds::Agent) -> Self {
+        // The schema has already refused names that would not parse.
+        let parse = |names: &[ModelName]| names.iter().filter_map(|name| name.0.parse().ok()).collect();
+        let models = &resource.spec.models;
+        let (default, fast, thinking) = (parse(&models.default), parse(&models.fast), parse(&models.thinking));
+        Self { id: AgentId::new(resource.name_any()), resource, default, fast, thinking }
+    }
+
+    pub(crate) fn chain(&self, task: Task) -> &[ModelId] {
+        match task {
+            Task::Fast if !self.fast.is_empty() => &self.fast,
+            Task::Thinking if !self.thinking.is_empty() => &self.thinking,
+            _ => &self.default,
+        }
+    }
+
+    pub(crate) fn models(&self) -> impl Iterator<Item = &ModelId> {
+        self.default.iter().chain(&self.fast).chain(&self.thinking)
+    }
+
+    fn admits(&self, caller: &Caller) -> bool {
+        let access = &self.resource.spec.access;
+        let open = access.users.is_empty() && access.groups.is_empty();
+        open || caller.is_admin()
+            || access.admins.iter().chain(&access.users).any(|name| auth::user_id(name) == *caller.user())
+    }
+}
+
+/// Proof that a caller may use an agent. A turn can't start without one.
+pub(crate) struct Permit {
+    caller: Caller,
+    agent: Arc<Agent>,
+}
+
+impl Permit {
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub(crate) fn agent(&self) -> &Arc<Agent> {
+        &self.agent
+    }
+}
+
+type ById = BTreeMap<AgentId, Arc<Agent>>;
+
+#[derive(Clone, Default)]
+pub(crate) struct Agents(watch::Sender<ById>);
+
+impl Agents {
+    pub(crate) fn replace(&self, resources: impl IntoIterator<Item = ax_crds::Agent>) {
+        self.0.send_replace(
+            resources.into_iter().map(Agent::new).map(|agent| (agent.id.clone(), agent.into())).collect(),
+        );
+    }
+
+    fn put(&self, resource: ax_crds::Agent) {
+        let agent = Agent::new(resource);
+        self.0.send_modify(|agents| drop(agents.insert(agent.id.clone(), agent.into())));
+    }
+
+    fn remove(&self, id: &AgentId) {
+        self.0.send_modify(|agents| drop(agents.remove(id)));
+    }
+
+    pub(crate) fn changes(&self) -> watch::Receiver<ById> {
+        self.0.subscribe()
+    }
+
+    pub(crate) fn all(&self) -> Vec<Arc<Agent>> {
+        self.0.borrow().values().cloned().collect()
+    }
+
+    pub(crate) fn get(&self, id: &AgentId) -> Result<Arc<Agent>, Failure> {
+        self.0
+            .borrow()
+            .get(id)
+            .cloned()
+            .ok_or_else(|| Code::ModelNotFound.because(format!("the agent `{id}` has been removed")))
+    }
+
+    pub(crate) fn open_to(&self, caller: &Caller) -> Vec<Arc<Agent>> {
+        self.0.borrow().values().filter(|agent| agent.admits(caller)).cloned().collect()
+    }
+
+    /// An agent that the caller may not use is reported as one that does not exist.
+    pub(crate) fn authorise(&self, caller: &Caller, name: &str) -> Result<Permit, Failure> {
+        match self.get(&AgentId::new(name.trim().to_lowercase())) {
+            Ok(agent) if agent.admits(caller) => Ok(Permit { caller: caller.clone(), agent }),
+            _ => {
+                let name: String = name.chars().take(100).collect();
+                Err(Code::ModelNotFound.because(format!("there is no agent `{name}`; {}", self.choices(caller))))
+            }
+        }
+    }
+
+    pub(crate) fn choices(&self, caller: &Caller) -> String {
+        let names: Vec<String> = self.open_to(caller).iter().map(|agent| agent.id.to_string()).collect();
+        match names.len() {
+            0 => "you have none to choose from".into(),
+            1..=10 => format!("you can use: {}", names.join(", ")),
+            _ => "GET /v1/models lists those that you can use".into(),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `POST /v1/chat/completions`
+
+mod plain;
+mod request;
+mod response;
+
+use axum::{
+    Extension,
+    extract::State,
+    http::{HeaderMap, HeaderValue},
+    response::{IntoResponse, Response},
+};
+
+pub(super) use self::response::usage;
+use self::{request::ChatRequest, response::Completion};
+use super::{Api, error::ApiResult, extract::Body, models};
+use crate::{auth::Caller, turn::Prompt};
+
+pub(super) async fn complete(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
+    Body(body): Body<ChatRequest>,
+) -> ApiResult<Response> {
+    let (name, is_plain) = models::split(&body.model);
+    let permit = api.agents.authorise(&caller, name)?;
+    let session = if is_plain { None } else { body.session(&headers)? };
+    let request = body.turn_request(session.is_some())?;
+    let streamed = request.streamed;
+    let turn = match is_plain {
+        true => plain::start(api.pipeline.models.clone(), &permit, request),
+        false => api.pipeline.start(Prompt { permit, session, request }).await?,
+    };
+    let completion = Completion::new(&turn.id, &body.model);
+    let mut response = if streamed {
+        let named_events =
+            headers.get("x-ax-events").is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"true"));
+        completion.stream(turn.updates, body.wants_usage(), named_events).await.into_response()
+    } else {
+        completion.whole(turn.updates).await.into_response()
+    };
+    for (name, value) in [("x-request-id", Some(turn.id.as_str())), ("x-session-id", turn.session.as_deref())] {
+        if let Some(value) = value.and_then(|value| HeaderValue::from_str(value).ok()) {
+            response.headers_mut().insert(name, value);
+        }
+    }
+    Ok(response)
+}

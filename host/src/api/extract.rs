@@ -1,0 +1,76 @@
+//! Extractors whose refusals have the API's own shape and name the cause.
+
+use ax_protocol::Code;
+use axum::{
+    extract::{FromRequest, FromRequestParts, Path, Query, Request},
+    http::request::Parts,
+};
+use serde::de::DeserializeOwned;
+
+use super::error::{ApiError, ApiResult};
+use crate::http;
+
+#[derive(Clone, Copy)]
+pub(super) struct BodyLimit(pub(super) usize);
+
+/// A JSON body, whatever its `Content-Type`. No body at all reads as `{}`.
+pub(super) struct Body<T>(pub(super) T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
+        let limit = request.extensions().get().map_or(0, |&BodyLimit(limit)| limit);
+        let bytes = http::read_body(request.into_body(), limit).await?;
+        Ok(Self(http::parse_json(if bytes.is_empty() { b"{}" } else { &bytes })?))
+    }
+}
+
+/// The one variable part of a route's path.
+pub(super) struct Segment(pub(super) String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Segment {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
+        let Path(segment) = Path::from_request_parts(parts, state).await.map_err(|error| invalid(error.body_text()))?;
+        Ok(Self(segment))
+    }
+}
+
+pub(super) struct Page<T> {
+    /// The previous page's `next`.
+    pub(super) after: Option<T>,
+    pub(super) limit: u32,
+}
+
+const MAX_PAGE: u32 = 1000;
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Page<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        #[derive(serde::Deserialize)]
+        struct Params<T> {
+            after: Option<T>,
+            limit: Option<u32>,
+        }
+        let Query(Params { after, limit }) =
+            Query::try_from_uri(&parts.uri).map_err(|error| invalid(error.body_text()))?;
+        match limit.unwrap_or(MAX_PAGE) {
+            limit @ 1..=MAX_PAGE => Ok(Self { after, limit }),
+            _ => Err(invalid(format!("limit: must be from 1 to {MAX_PAGE}"))),
+        }
+    }
+}
+
+impl<T> Page<T> {
+    /// The item after which the next page starts, if this page is full.
+    pub(super) fn last_of<'a, I>(&self, items: &'a [I]) -> Option<&'a I> {
+        items.last().filter(|_| items.len() == self.limit as usize)
+    }
+}
+
+pub(super) fn invalid(cause: impl Into<String>) -> ApiError {
+    Code::InvalidRequest.because(cause).into()
+}

@@ -1,0 +1,55 @@
+//! `/v1/chat/sessions/{id}/history`: the conversation as its client saw it, and what each turn did.
+
+use ax_protocol::{Block, Message, Part};
+use ax_store::TurnRecord;
+use axum::{Json, extract::State};
+use serde_json::{Value, json};
+
+use super::{Api, chat, error, error::ApiResult, extract::Page, sessions::Owned};
+use crate::turn::transcript;
+
+pub(super) async fn get(State(api): State<Api>, Owned(session): Owned, page: Page<u32>) -> ApiResult<Json<Value>> {
+    let first = i64::from(page.after.unwrap_or(0)) + 1;
+    let turns = api.store.turns(&session.id, first..first + i64::from(page.limit)).await?;
+    Ok(Json(json!({
+        "messages": turns.iter().flat_map(messages).collect::<Value>(),
+        "turns": turns.iter().map(describe).collect::<Value>(),
+        "next": page.last_of(&turns).map(|turn| turn.number),
+    })))
+}
+
+/// In the form that chat completions take, so that a client can send them back.
+fn messages(turn: &TurnRecord) -> impl Iterator<Item = Value> {
+    let asked = turn.request.messages.iter().filter_map(|message| match message {
+        Message::User(parts) => Some(("user", content(parts))),
+        Message::Assistant { blocks, .. } => Some(("assistant", Block::text_of(blocks).into())),
+        Message::Tool(_) => None,
+    });
+    let answer =
+        Some(transcript::text(&turn.journal)).filter(|text| !text.is_empty()).map(|text| ("assistant", text.into()));
+    asked
+        .chain(answer)
+        .map(|(role, content): (&str, Value)| json!({"role": role, "content": content, "turn_id": turn.id}))
+}
+
+fn content(parts: &[Part]) -> Value {
+    match parts {
+        [Part::Text(text)] => text.as_str().into(),
+        _ => parts.iter().map(ax_models::openai::part).collect(),
+    }
+}
+
+fn describe(turn: &TurnRecord) -> Value {
+    let tools = turn.journal.calls().map(|(call, output)| {
+        let (text, is_error) = (output.map(|output| &output.text), output.map(|output| output.is_error));
+        json!({"name": call.name, "arguments": call.input, "output": text, "is_error": is_error})
+    });
+    json!({
+        "id": turn.id,
+        "status": turn.status.as_str(),
+        "created_at": turn.started_at / 1000,
+        "error": turn.failure.as_ref().map(|failure| error::body(failure)["error"].take()),
+        "tools": tools.collect::<Value>(),
+        "usage": chat::usage(turn.journal.usage()),
+    })
+}

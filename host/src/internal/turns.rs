@@ -1,0 +1,197 @@
+//! Turn tokens, and what they stand for. All that the host believes about a sandbox's call comes from here.
+//!
+//! The store decides. A replica remembers its answer until the bus says that the turn has ended, and asks
+//! again every few seconds in case that message was lost.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use ax_models::Models;
+use ax_protocol::{Code, Failure, SessionId, Token, TurnId, Work, tools::ToolName};
+use ax_store::{RunningTurn, Store, TurnRequest};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::llm_call::Transcript;
+use crate::{
+    Limits,
+    agents::{Agent, Agents},
+    auth,
+    bus::Subscription,
+    random,
+};
+
+const PREFIX: &str = "axt_";
+const RECHECK: Duration = Duration::from_secs(3);
+
+/// `axt_TURN_SECRET`. The store has only its hash.
+pub(crate) struct TurnToken {
+    turn: TurnId,
+    token: Token,
+}
+
+impl TurnToken {
+    pub(crate) fn new(turn: TurnId) -> Self {
+        Self { token: Token::new(format!("{PREFIX}{turn}_{}", random::secret())), turn }
+    }
+
+    fn parse(token: &Token) -> Option<Self> {
+        let (turn, _) = token.expose().strip_prefix(PREFIX)?.split_once('_')?;
+        random::is_id(turn).then(|| Self { turn: TurnId::new(turn), token: token.clone() })
+    }
+
+    pub(crate) fn turn(&self) -> &TurnId {
+        &self.turn
+    }
+
+    pub(crate) fn token(&self) -> &Token {
+        &self.token
+    }
+
+    pub(crate) fn hash(&self) -> String {
+        auth::hash(self.token.expose())
+    }
+}
+
+/// A turn that is running, as of its token's last check.
+pub(crate) struct LiveTurn {
+    pub(crate) id: TurnId,
+    pub(crate) session: SessionId,
+    pub(crate) agent: Arc<Agent>,
+    pub(super) number: i64,
+    pub(super) request: TurnRequest,
+    /// Held for the length of each IPC call, so that a retry waits for the call that it repeats.
+    pub(super) transcript: tokio::sync::Mutex<Option<Transcript>>,
+    token_hash: String,
+    ended: CancellationToken,
+}
+
+impl LiveTurn {
+    /// Runs `work`, but drops it as soon as the turn ends.
+    pub(super) async fn while_running<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        self.ended.run_until_cancelled(work).await.ok_or_else(dead_token)
+    }
+}
+
+struct Entry {
+    ended: CancellationToken,
+    /// `None` while the store is being asked, so that a revocation in that time is not missed.
+    turn: Option<Arc<LiveTurn>>,
+}
+
+pub(crate) struct LiveTurns {
+    store: Store,
+    agents: Agents,
+    models: Arc<Models>,
+    limits: Limits,
+    known: Arc<Mutex<HashMap<TurnId, Entry>>>,
+}
+
+impl LiveTurns {
+    pub(crate) fn new(
+        store: Store,
+        agents: Agents,
+        models: Arc<Models>,
+        limits: Limits,
+        mut ended: Subscription<TurnId>,
+    ) -> Arc<Self> {
+        let live = Arc::new(Self { store, agents, models, limits, known: Arc::default() });
+        let revoker = live.clone();
+        tokio::spawn(async move {
+            loop {
+                revoker.revoke(&ended.next().await);
+            }
+        });
+        live
+    }
+
+    pub(crate) async fn authenticate(&self, token: Option<&Token>) -> Result<Arc<LiveTurn>, Failure> {
+        let token = token.and_then(TurnToken::parse).ok_or_else(dead_token)?;
+        let hash = token.hash();
+        if let Some(turn) = self.known.lock().get(token.turn()).and_then(|entry| entry.turn.clone()) {
+            return if turn.token_hash == hash { Ok(turn) } else { Err(dead_token()) };
+        }
+        let ended = self.watch(token.turn());
+        let stored = self.store.running_turn(token.turn(), &hash).await?;
+        let stored = stored.filter(|_| !ended.is_cancelled()).ok_or_else(dead_token)?;
+        let agent = self.agents.get(&stored.agent)?;
+        Ok(self.remember(&token, stored, agent, ended))
+    }
+
+    /// Takes a turn that this replica has just stored, and so need not read back.
+    pub(crate) fn admit(&self, token: &TurnToken, stored: RunningTurn, agent: Arc<Agent>) -> Arc<LiveTurn> {
+        self.remember(token, stored, agent, self.watch(token.turn()))
+    }
+
+    pub(crate) fn revoke(&self, turn: &TurnId) {
+        if let Some(entry) = self.known.lock().remove(turn) {
+            entry.ended.cancel();
+        }
+    }
+
+    /// The order that starts `turn` in a sandbox.
+    pub(crate) fn work(&self, turn: &LiveTurn, token: &Token) -> Box<Work> {
+        let usable = turn.agent.models().find(|model| self.models.providers().get(model).is_ok());
+        Box::new(Work {
+            turn: turn.id.clone(),
+            token: token.clone(),
+            agent: turn.agent.id.clone(),
+            instructions: turn.agent.resource.spec.instructions.clone().unwrap_or_default(),
+            client_instructions: turn.request.instructions.clone(),
+            proxy_model: usable.map(|model| model.name.clone()).unwrap_or_default(),
+            tools: ToolName::ALL.to_vec(),
+            limits: self.limits.tools(),
+        })
+    }
+
+    fn remember(
+        &self,
+        token: &TurnToken,
+        stored: RunningTurn,
+        agent: Arc<Agent>,
+        ended: CancellationToken,
+    ) -> Arc<LiveTurn> {
+        let RunningTurn { session, number, request, .. } = stored;
+        let (id, token_hash) = (token.turn().clone(), token.hash());
+        let turn =
+            Arc::new(LiveTurn { id, session, agent, number, request, transcript: None.into(), token_hash, ended });
+        match self.known.lock().get_mut(token.turn()) {
+            Some(entry) => entry.turn.get_or_insert(turn).clone(),
+            None => turn,
+        }
+    }
+
+    /// The signal of the turn's end. A new entry gets a task that removes it once the store says so.
+    fn watch(&self, turn: &TurnId) -> CancellationToken {
+        let mut known = self.known.lock();
+        let entry = known.entry(turn.clone()).or_insert_with(|| {
+            let ended = CancellationToken::new();
+            let (store, known, turn) = (self.store.clone(), self.known.clone(), turn.clone());
+            let signal = ended.clone();
+            tokio::spawn(ended.clone().run_until_cancelled_owned(async move {
+                until_stopped(&store, &turn).await;
+                known.lock().remove(&turn);
+                signal.cancel();
+            }));
+            Entry { ended, turn: None }
+        });
+        entry.ended.clone()
+    }
+}
+
+/// A database that is away is given as long as a lease lasts.
+async fn until_stopped(store: &Store, turn: &TurnId) {
+    let mut confirmed = Instant::now();
+    loop {
+        tokio::time::sleep(RECHECK).await;
+        match store.is_running(turn).await {
+            Ok(true) => confirmed = Instant::now(),
+            Err(_) if confirmed.elapsed() < crate::turn::LEASE => {}
+            Ok(false) | Err(_) => return,
+        }
+    }
+}
+
+fn dead_token() -> Failure {
+    Code::InvalidApiKey.because("the token is not that of a running turn")
+}

@@ -1,0 +1,20 @@
+//! The trusted host. It knows who is asking, keeps the conversations and the provider keys, and stands
+//! between each sandbox and everything else.
+//!
+//! A request enters through `api`, becomes a turn in `turn`, and is handed to a sandbox by `sandboxes`.
+//! The sandbox calls back through `internal`. [`modes`] puts these together for a laptop or a cluster.
+
+mod agents;
+mod api;
+mod auth;
+mod bus;
+mod http;
+mod internal;
+mod limits;
+pub mod logging;
+pub mod modes;
+mod random;
+mod sandboxes;
+mod turn;
+
+pub use limits::Limits;

@@ -1,0 +1,65 @@
+//! The limits that both modes share. Each is a flag and a variable.
+
+use std::time::Duration;
+
+use ax_models::CallLimits;
+use ax_protocol::ToolLimits;
+use clap::{builder::RangedU64ValueParser, value_parser};
+
+fn bytes(least: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=1 << 30)
+}
+
+fn time() -> RangedU64ValueParser {
+    value_parser!(u64).range(1..1 << 32)
+}
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// The largest request body or IPC frame
+    #[arg(long, env = "AX_MAX_BODY_BYTES", value_name = "N", default_value_t = 32 << 20, value_parser = bytes(1024))]
+    pub max_body_bytes: usize,
+    /// The most tool calls in a turn
+    #[arg(long, env = "AX_MAX_TOOL_CALLS", value_name = "N", default_value_t = 200)]
+    pub max_tool_calls: u32,
+    /// How much of a tool's result the model is shown
+    #[arg(long, env = "AX_TOOL_RESULT_BYTES", value_name = "N", default_value_t = 20 << 10, value_parser = bytes(1024))]
+    pub tool_result_bytes: usize,
+    /// The longest reply to ask of an Anthropic model
+    #[arg(long, env = "AX_MAX_OUTPUT_TOKENS", value_name = "N", default_value_t = 32_000)]
+    pub max_output_tokens: u32,
+    /// The longest turn
+    #[arg(long, env = "AX_TURN_TIMEOUT_SEC", value_name = "N", default_value_t = 3600, value_parser = time())]
+    pub turn_timeout_sec: u64,
+    /// The longest call to a model
+    #[arg(long, env = "AX_LLM_TIMEOUT_MS", value_name = "N", default_value_t = 600_000, value_parser = time())]
+    pub llm_timeout_ms: u64,
+    /// How long a command runs unless the model asks for more
+    #[arg(long, env = "AX_BASH_TIMEOUT_SEC", value_name = "N", default_value_t = 120, value_parser = time())]
+    pub bash_timeout_sec: u64,
+    /// The most that the model can ask for
+    #[arg(long, env = "AX_BASH_MAX_TIMEOUT_SEC", value_name = "N", default_value_t = 1800, value_parser = time())]
+    pub bash_max_timeout_sec: u64,
+    /// How long a turn waits for a sandbox
+    #[arg(long, env = "AX_SANDBOX_WAIT_SEC", value_name = "N", default_value_t = 120, value_parser = time())]
+    pub sandbox_wait_sec: u64,
+    /// How long running turns may take to finish once the host is told to stop
+    #[arg(long, env = "AX_DRAIN_SEC", value_name = "N", default_value_t = 25, value_parser = time())]
+    pub drain_sec: u64,
+}
+
+impl Limits {
+    pub(crate) fn tools(&self) -> ToolLimits {
+        ToolLimits {
+            calls: self.max_tool_calls,
+            result_bytes: self.tool_result_bytes,
+            bash_default_secs: self.bash_timeout_sec,
+            bash_max_secs: self.bash_max_timeout_sec,
+        }
+    }
+
+    pub(crate) fn model_calls(&self) -> CallLimits {
+        CallLimits { timeout: Duration::from_millis(self.llm_timeout_ms), max_output_tokens: self.max_output_tokens }
+    }
+}

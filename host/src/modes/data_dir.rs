@@ -1,0 +1,112 @@
+//! The data folder of local mode. Only its owner can look inside, and only one host uses it at a time.
+
+use std::{
+    fs::{self, DirBuilder, File, OpenOptions, Permissions},
+    io::{self, Write},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    },
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use ax_protocol::SessionId;
+use secrecy::SecretString;
+use tokio::net::UnixListener;
+
+use crate::random;
+
+pub const ADMIN_TOKEN_FILE: &str = "admin-token";
+/// Serves `/internal/*`, in the runtime folder.
+pub(crate) const INTERNAL_SOCKET: &str = "internal.sock";
+/// Sockets and warm sandboxes' folders. It is emptied at each start.
+const RUNTIME: &str = "run";
+const WORKSPACES: &str = "workspaces";
+
+/// `--data-dir` if given, or else `~/.ax`.
+pub fn locate(given: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+    given.or_else(|| Some(std::env::home_dir()?.join(".ax"))).context("there is no home folder; set --data-dir")
+}
+
+pub(crate) struct DataDir {
+    root: PathBuf,
+    runtime: File,
+    _lock: File,
+}
+
+impl DataDir {
+    pub(super) fn open(root: &Path) -> anyhow::Result<Self> {
+        let folder = |path: &Path| DirBuilder::new().recursive(true).mode(0o700).create(path);
+        folder(root)?;
+        let root = root.canonicalize()?;
+        let lock = private_file(&root.join("lock"))?;
+        lock.try_lock().context("another `ax serve` is using it; stop that one, or choose another --data-dir")?;
+        remove_tree(&root.join(RUNTIME))?;
+        folder(&root.join(RUNTIME))?;
+        folder(&root.join(WORKSPACES))?;
+        Ok(Self { runtime: File::open(root.join(RUNTIME))?, root, _lock: lock })
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The file is made here, so that SQLite's files take their mode from it.
+    pub(super) fn database(&self) -> io::Result<PathBuf> {
+        let path = self.root.join("ax.db");
+        private_file(&path).map(|_| path)
+    }
+
+    /// Made once, and then kept.
+    pub(super) fn admin_token(&self) -> io::Result<SecretString> {
+        let mut file = private_file(&self.root.join(ADMIN_TOKEN_FILE))?;
+        let mut token = io::read_to_string(&file)?;
+        if token.trim().is_empty() {
+            token = format!("axa_{}\n", random::secret());
+            file.write_all(token.as_bytes())?;
+            file.sync_all()?;
+        }
+        Ok(token.into())
+    }
+
+    pub(crate) fn workspace(&self, session: &SessionId) -> PathBuf {
+        self.root.join(WORKSPACES).join(session.as_str())
+    }
+
+    pub(crate) fn runtime(&self, name: &str) -> PathBuf {
+        self.root.join(RUNTIME).join(name)
+    }
+
+    /// A socket in the runtime folder. Any user may connect who can get to it, as a sandbox does by a mount.
+    pub(crate) fn listen(&self, name: &str) -> io::Result<UnixListener> {
+        // A socket's path is limited to 107 bytes, and the data folder's own may be longer.
+        let path = format!("/proc/self/fd/{}/{name}", self.runtime.as_raw_fd());
+        let listener = UnixListener::bind(&path)?;
+        fs::set_permissions(&path, Permissions::from_mode(0o666))?;
+        Ok(listener)
+    }
+}
+
+fn private_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
+}
+
+/// Removes a folder if it is there, also when it holds read-only folders, as Go's module cache does.
+pub(crate) fn remove_tree(root: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(root) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            let mut folders = vec![root.to_owned()];
+            while let Some(folder) = folders.pop() {
+                fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
+                let entries = fs::read_dir(&folder)?.flatten();
+                folders.extend(
+                    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+                );
+            }
+            fs::remove_dir_all(root)
+        }
+        result => result,
+    }
+}

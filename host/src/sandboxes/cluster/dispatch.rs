@@ -1,0 +1,159 @@
+//! The side of the replica that runs a turn: gets the turn to a pod, and notices if the pod is lost.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use ax_crds::{NETWORK_ISOLATED, READY};
+use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
+use tokio::time::{Instant, timeout};
+
+use super::{Offer, Pods, claims::Demand, pool_changed, pool_subject, sandbox_changed, sandbox_subject};
+use crate::{
+    agents::Agent,
+    bus::{Subscription, Topic},
+    sandboxes::{Job, Sandboxes, lost, none_free, tell_client},
+};
+
+/// How long an offer waits for its answer. With no pod listening, NATS says so at once.
+const ANSWER_LIMIT: Duration = Duration::from_secs(2);
+/// Offers are repeated as soon as a pod announces itself. This is for announcements that were lost.
+const REPEAT: Duration = Duration::from_secs(1);
+/// How often a running turn is offered to its pod again, which shows whether the pod is still there.
+const CHECK: Duration = Duration::from_secs(5);
+/// How long a pod may be out of touch. It covers a restart of its container, a replica or NATS.
+const GRACE: Duration = Duration::from_secs(30);
+
+#[async_trait]
+impl Sandboxes for Pods {
+    async fn run(&self, job: Job<'_>) -> Failure {
+        let Err(failure) = self.hand_over_and_watch(&job).await;
+        failure
+    }
+
+    async fn stop(&self, session: &SessionId, turn: &TurnId) {
+        // If this is lost, the pod stops at its next call, which is refused.
+        if let Ok(Some(binding)) = self.ipc.store.binding_of(session).await {
+            self.ipc
+                .bus
+                .publish(&Topic::new(sandbox_subject(&binding.sandbox)), &Offer::Stop { turn: turn.clone() })
+                .await;
+        }
+    }
+
+    async fn discard(&self, session: &SessionId) -> Result<(), Failure> {
+        match self.ipc.store.binding_of(session).await? {
+            Some(binding) => self.release(&binding.sandbox).await,
+            None => Ok(()),
+        }
+    }
+}
+
+impl Pods {
+    async fn hand_over_and_watch(&self, job: &Job<'_>) -> Result<std::convert::Infallible, Failure> {
+        refuse_if_exposed(&job.turn.agent)?;
+        let sandbox = match &job.sandbox {
+            Some(sandbox) if self.deliver(job, sandbox).await? => sandbox.clone(),
+            _ => self.claim(job).await?,
+        };
+        let mut changed = self.ipc.bus.subscribe(&sandbox_changed(&sandbox)).await?;
+        loop {
+            timeout(CHECK, changed.next()).await.ok();
+            // A database that is briefly away says nothing about the pod.
+            if self.is_released(&sandbox).await || self.deliver(job, &sandbox).await == Ok(false) {
+                return Err(lost());
+            }
+        }
+    }
+
+    /// Gets the turn to the session's own pod. Returns false, having released the pod, if that is gone.
+    async fn deliver(&self, job: &Job<'_>, sandbox: &SandboxId) -> Result<bool, Failure> {
+        let (started, mut changed) = (Instant::now(), None);
+        while self.offer(job, sandbox_subject(sandbox)).await.is_none() {
+            if started.elapsed() > GRACE && self.nats.connection_state() == async_nats::connection::State::Connected {
+                self.release(sandbox).await?;
+            }
+            if self.is_released(sandbox).await {
+                return Ok(false);
+            }
+            match &mut changed {
+                None => changed = Some(self.ipc.bus.subscribe(&sandbox_changed(sandbox)).await?),
+                Some(changed) => drop(timeout(REPEAT, changed.next()).await),
+            }
+        }
+        Ok(true)
+    }
+
+    /// Offers the turn to the agent's warm pods until one takes it. Warm and cold starts differ only in
+    /// how long that is: while the offer stands, the operator counts it as demand.
+    async fn claim(&self, job: &Job<'_>) -> Result<SandboxId, Failure> {
+        let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec);
+        let started = Instant::now();
+        let mut waiting: Option<(Demand, Subscription<()>)> = None;
+        loop {
+            let agent = self.agents.get(&job.turn.agent.id)?;
+            refuse_if_exposed(&agent)?;
+            let status = agent.resource.status.as_ref().filter(|status| !status.template_hash.is_empty());
+            if let Some(status) = status
+                && let Some(sandbox) = self.offer(job, pool_subject(&agent.id, &status.template_hash)).await
+            {
+                return Ok(sandbox);
+            }
+            // A pod may have taken an offer whose answer was lost.
+            if let Some(binding) = self.ipc.store.binding_of(&job.turn.session).await?
+                && self.deliver(job, &binding.sandbox).await?
+            {
+                return Ok(binding.sandbox);
+            }
+            if started.elapsed() > wait {
+                return Err(none_free(wait, &why_not_ready(&agent)));
+            }
+            if let Some(idlest) =
+                self.ipc.store.release_idlest(&agent.id, agent.resource.spec.sandbox.max_sessions).await?
+            {
+                self.released(idlest).await;
+            }
+            match &mut waiting {
+                Some((_, pool)) => drop(timeout(REPEAT, pool.next()).await),
+                None => {
+                    tell_client(&self.ipc.bus, &job.turn.id, "waiting", "Waiting for a sandbox").await;
+                    let pool = self.ipc.bus.subscribe(&pool_changed(&agent.id)).await?;
+                    waiting = Some((self.claims.demand(job.turn, self.ipc.store.clone()), pool));
+                }
+            }
+        }
+    }
+
+    async fn offer(&self, job: &Job<'_>, subject: String) -> Option<SandboxId> {
+        let offer = serde_json::to_vec(&Offer::Run { token: job.token.token().clone() }).ok()?;
+        let answer = timeout(ANSWER_LIMIT, self.nats.request(subject, offer.into())).await.ok()?.ok()?;
+        serde_json::from_slice(&answer.payload).ok()
+    }
+
+    async fn is_released(&self, sandbox: &SandboxId) -> bool {
+        self.ipc
+            .store
+            .binding(sandbox)
+            .await
+            .is_ok_and(|binding| binding.is_none_or(|binding| binding.session.is_none()))
+    }
+}
+
+fn refuse_if_exposed(agent: &Agent) -> Result<(), Failure> {
+    let isolation = agent.resource.status.as_ref().and_then(|status| status.condition(NETWORK_ISOLATED));
+    match isolation.filter(|condition| condition.status == "False") {
+        Some(condition) => {
+            Err(Code::SandboxUnavailable.because(format!("the agent serves nothing: {}", condition.message)))
+        }
+        None => Ok(()),
+    }
+}
+
+fn why_not_ready(agent: &Agent) -> String {
+    match agent.resource.status.as_ref().and_then(|status| status.condition(READY)) {
+        None => "the operator has not yet seen this Agent; check that it is running".into(),
+        Some(ready) if ready.status == "True" => {
+            format!("see `kubectl get agent {}` and spec.sandbox.maxSessions", agent.id)
+        }
+        Some(ready) => ready.message.clone(),
+    }
+}

@@ -1,0 +1,143 @@
+//! `POST /internal/work`, the side of the replica to which a pod is connected. The response stays open and
+//! carries the pod's orders, one to a line, so that nothing has to be set up when a turn arrives.
+
+use std::sync::Arc;
+
+use async_nats::{Message, Subscriber};
+use ax_protocol::{
+    Code, Failure, Order, Token,
+    ipc::{Frame, HEARTBEAT_INTERVAL},
+};
+use ax_store::Binding;
+use axum::{extract::State, http::HeaderMap, response::Response};
+use futures::{StreamExt, future::OptionFuture};
+
+use super::{
+    Offer, Pods, claims,
+    identity::{self, Pod},
+    pool_changed, pool_subject, sandbox_changed, sandbox_subject,
+};
+use crate::{
+    bus::nats_unavailable,
+    http,
+    internal::{LiveTurn, transport},
+};
+
+const QUEUE_GROUP: &str = "warm";
+
+pub(super) async fn serve(State(pods): State<Arc<Pods>>, headers: HeaderMap) -> Response {
+    let mut link = match Link::open(pods, http::bearer(&headers)).await {
+        Ok(link) => link,
+        Err(failure) => return transport::whole(Frame::Reply { id: None, result: Err(failure) }),
+    };
+    transport::streamed(async_stream::stream! {
+        let mut heartbeats = tokio::time::interval(HEARTBEAT_INTERVAL);
+        let closing = link.pods.closing.clone();
+        loop {
+            let offer = tokio::select! {
+                Some(offer) = link.own.next() => offer,
+                Some(Some(offer)) = OptionFuture::from(link.pool.as_mut().map(StreamExt::next)) => {
+                    link.pool = None;
+                    offer
+                }
+                _ = heartbeats.tick() => {
+                    yield transport::heartbeat(None);
+                    continue;
+                }
+                () = closing.cancelled() => break,
+            };
+            match link.consider(offer).await {
+                Ok(Some(order)) => yield Frame::Order(order),
+                Ok(None) => {}
+                // The pod connects again, and its state is read afresh.
+                Err(failure) => break yield Frame::Reply { id: None, result: Err(failure) },
+            }
+        }
+    })
+}
+
+struct Link {
+    pods: Arc<Pods>,
+    pod: Pod,
+    binding: Option<Binding>,
+    own: Subscriber,
+    /// While the pod is warm: its place in the queue for one offer.
+    pool: Option<Subscriber>,
+}
+
+impl Link {
+    async fn open(pods: Arc<Pods>, token: Option<Token>) -> Result<Self, Failure> {
+        if pods.closing.is_cancelled() {
+            return Err(Code::Unavailable.because("this replica is shutting down"));
+        }
+        let pod = identity::identify(&pods.kube, token).await?;
+        let binding = pods.ipc.store.binding(&pod.id).await?;
+        if let Some(binding) = &binding {
+            // The replica that bound or released the pod may have died before it told the operator.
+            pods.claims.report(binding.clone());
+            binding.session.as_ref().ok_or_else(|| Code::Forbidden.because("this sandbox has been released"))?;
+        }
+        let own = pods.nats.subscribe(sandbox_subject(&pod.id)).await.map_err(|_| nats_unavailable())?;
+        let mut link = Self { pods, pod, binding, own, pool: None };
+        match link.binding {
+            Some(_) => link.pods.ipc.bus.publish(&sandbox_changed(&link.pod.id), &()).await,
+            None => link.join_pool().await?,
+        }
+        Ok(link)
+    }
+
+    /// NATS itself ends the subscription after one offer, so no second one can be stranded here.
+    async fn join_pool(&mut self) -> Result<(), Failure> {
+        let subject = pool_subject(&self.pod.agent, &self.pod.template);
+        let mut pool =
+            self.pods.nats.queue_subscribe(subject, QUEUE_GROUP.into()).await.map_err(|_| nats_unavailable())?;
+        pool.unsubscribe_after(1).await.map_err(|_| nats_unavailable())?;
+        self.pool = Some(pool);
+        self.pods.ipc.bus.publish(&pool_changed(&self.pod.agent), &()).await;
+        Ok(())
+    }
+
+    async fn consider(&mut self, message: Message) -> Result<Option<Order>, Failure> {
+        let order = match serde_json::from_slice(&message.payload) {
+            Ok(Offer::Run { token }) => self.take(&token).await,
+            Ok(Offer::Stop { turn }) => Ok(Some(Order::Stop(turn))),
+            Err(_) => Ok(None),
+        };
+        if let Some(inbox) = message.reply {
+            let answer =
+                if matches!(order, Ok(Some(_))) { serde_json::json!(self.pod.id).to_string() } else { String::new() };
+            // If the answer is lost, the offer is made again.
+            self.pods.nats.publish(inbox, answer.into()).await.ok();
+        }
+        if order.is_ok() && self.binding.is_none() && self.pool.is_none() {
+            self.join_pool().await?;
+        }
+        order
+    }
+
+    /// The order to run the turn, if this pod is its session's, or has now become that.
+    async fn take(&mut self, token: &Token) -> Result<Option<Order>, Failure> {
+        let live = self.pods.ipc.live.clone();
+        let turn = match live.authenticate(Some(token)).await {
+            Ok(turn) if turn.agent.id == self.pod.agent => turn,
+            Err(failure) if failure.code == Code::Unavailable => return Err(failure),
+            _ => return Ok(None),
+        };
+        if self.binding.is_none() {
+            self.binding = self.bind(&turn).await?;
+        }
+        let ours = self.binding.as_ref().is_some_and(|binding| binding.session.as_ref() == Some(&turn.session));
+        Ok(ours.then(|| Order::Run(live.work(&turn, token))))
+    }
+
+    async fn bind(&self, turn: &LiveTurn) -> Result<Option<Binding>, Failure> {
+        let (store, sandbox, claim) = (&self.pods.ipc.store, self.pod.id.clone(), claims::name(turn));
+        if !store.bind_sandbox(&sandbox, &turn.session, &claim).await? {
+            return Ok(store.binding(&sandbox).await?);
+        }
+        tracing::info!(request_id = %turn.id, pod = %sandbox, "bound a sandbox");
+        let binding = Binding { sandbox, agent: turn.agent.id.clone(), claim, session: Some(turn.session.clone()) };
+        self.pods.claims.report(binding.clone());
+        Ok(Some(binding))
+    }
+}

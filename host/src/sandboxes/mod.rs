@@ -1,0 +1,50 @@
+//! Gives each session a sandbox of its own, and hands it the session's turns.
+
+pub(crate) mod cluster;
+pub(crate) mod local;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
+
+use crate::{
+    bus::Bus,
+    internal::{LiveTurn, TurnToken},
+    turn::events::{self, Event},
+};
+
+pub(crate) struct Job<'a> {
+    pub(crate) turn: &'a LiveTurn,
+    pub(crate) token: &'a TurnToken,
+    /// The sandbox to which the store had the session bound when the turn began.
+    pub(crate) sandbox: Option<SandboxId>,
+}
+
+#[async_trait]
+pub(crate) trait Sandboxes: Send + Sync {
+    /// Hands a turn to its session's sandbox, claiming one if there is none, and then watches over it.
+    /// Returns only when no sandbox can be had, or it is lost. Drop the future once the turn is over.
+    async fn run(&self, job: Job<'_>) -> Failure;
+
+    /// Tells the session's sandbox to abandon a turn.
+    async fn stop(&self, session: &SessionId, turn: &TurnId);
+
+    /// Ends the session's sandbox and deletes its files.
+    async fn discard(&self, session: &SessionId) -> Result<(), Failure>;
+}
+
+async fn tell_client(bus: &Bus, turn: &TurnId, phase: &str, message: &str) {
+    let status = Event::Status { operation: "sandbox".into(), phase: phase.into(), message: message.into() };
+    bus.publish(&events::of_turn(turn), &status).await;
+}
+
+fn none_free(waited: Duration, cause: &str) -> Failure {
+    Code::SandboxUnavailable
+        .because(format!("no sandbox was free within {} s: {cause}", waited.as_secs()))
+        .retry_after(10)
+}
+
+fn lost() -> Failure {
+    Code::SandboxLost.because("the sandbox ended in the middle of the turn; the next message gets a new one")
+}

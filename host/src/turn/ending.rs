@@ -1,0 +1,56 @@
+//! The ways in which a turn is ended from outside the task that runs it, at any replica.
+
+use ax_protocol::{Code, Failure, SessionId, TurnId};
+use ax_store::TurnEnd;
+
+use super::{Pipeline, events};
+
+impl Pipeline {
+    /// Returns false when the turn had already ended.
+    pub(crate) async fn cancel(&self, turn: &TurnId, session: &SessionId) -> Result<bool, Failure> {
+        let failure = Code::TurnCancelled.because("the turn was cancelled");
+        let cancelled = self.store.end_turn(turn, TurnEnd::Failed(&failure)).await?;
+        if cancelled {
+            self.bus.publish(&events::verdict(turn), &Err(failure)).await;
+            self.halt(turn, session).await;
+        }
+        Ok(cancelled)
+    }
+
+    /// Deletes a conversation with its sandbox and files.
+    pub(crate) async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
+        if let Some(turn) = self.store.running_turn_of(session).await? {
+            self.cancel(&turn, session).await?;
+        }
+        self.sandboxes.discard(session).await?;
+        Ok(self.store.delete_session(session).await?)
+    }
+
+    /// Ends the turns whose replica has died, so that their sessions can go on. Returns whether there were any.
+    pub(crate) async fn end_abandoned(&self) -> Result<bool, Failure> {
+        let abandoned = self.store.end_abandoned_turns().await?;
+        for (turn, session) in &abandoned {
+            tracing::warn!(request_id = %turn, code = %Code::TurnInterrupted, cause = "its host died", "chat_terminated");
+            self.halt(turn, session).await;
+        }
+        Ok(!abandoned.is_empty())
+    }
+
+    pub(super) async fn fail(&self, turn: &TurnId, session: &SessionId, failure: &Failure) -> Result<(), Failure> {
+        let stored = self.store.end_turn(turn, TurnEnd::Failed(failure)).await;
+        self.halt(turn, session).await;
+        Ok(stored.map(drop)?)
+    }
+
+    async fn halt(&self, turn: &TurnId, session: &SessionId) {
+        self.sandboxes.stop(session, turn).await;
+        self.announce_end(turn, session).await;
+    }
+
+    /// Kills the turn's token on every replica, and wakes the session's next turn.
+    pub(super) async fn announce_end(&self, turn: &TurnId, session: &SessionId) {
+        self.live.revoke(turn);
+        self.bus.publish(&events::ended(), turn).await;
+        self.bus.publish(&events::session_free(session), &()).await;
+    }
+}

@@ -1,0 +1,70 @@
+//! What is said about a turn on the bus.
+
+use ax_protocol::{Failure, SessionId, TurnId};
+use serde::{Deserialize, Serialize};
+
+use crate::bus::Topic;
+
+/// NATS takes 1 MB a message, and escaping can make text six times as long.
+pub(crate) const MAX_TEXT_BYTES: usize = 128 << 10;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Event {
+    /// A provider has accepted the turn's first call.
+    Accepted,
+    /// A piece of the answer, `at` bytes from its start.
+    Text {
+        at: usize,
+        text: String,
+    },
+    Thinking {
+        text: String,
+    },
+    Tool(ToolEvent),
+    Status {
+        operation: String,
+        phase: String,
+        message: String,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ToolEvent {
+    /// The same for a call's start and its end.
+    pub(crate) id: String,
+    pub(crate) name: String,
+    #[serde(flatten)]
+    pub(crate) phase: ToolPhase,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "phase", rename_all = "snake_case")]
+pub(crate) enum ToolPhase {
+    /// `arguments` is JSON text, cut if it is very long.
+    Start {
+        arguments: String,
+    },
+    End {
+        output: String,
+        is_error: bool,
+    },
+}
+
+pub(crate) fn of_turn(turn: &TurnId) -> Topic<Event> {
+    Topic::new(format!("ax.turn.{turn}.events"))
+}
+
+/// Tells the task that runs a turn that the work is over, and how it went.
+pub(crate) fn verdict(turn: &TurnId) -> Topic<Result<(), Failure>> {
+    Topic::new(format!("ax.turn.{turn}.verdict"))
+}
+
+/// Every turn that has ended.
+pub(crate) fn ended() -> Topic<TurnId> {
+    Topic::new("ax.turns.ended".into())
+}
+
+pub(super) fn session_free(session: &SessionId) -> Topic<()> {
+    Topic::new(format!("ax.session.{session}.free"))
+}

@@ -1,0 +1,38 @@
+//! Names a conversation by what its client can see of it: the user's messages and the answers.
+//!
+//! Each fingerprint hashes the one before it, so all prefixes of a conversation cost one pass. System
+//! messages and the space around a text don't count, since clients change both between requests.
+
+use ax_protocol::{AgentId, Block, Message, Part, UserId};
+use sha2::{Digest, Sha256};
+
+pub(super) fn origin(owner: &UserId, agent: &AgentId) -> String {
+    digest(["origin", owner.as_str(), agent.as_str()])
+}
+
+pub(super) fn after(before: &str, message: &Message) -> String {
+    match message {
+        Message::User(parts) => {
+            let parts = parts.iter().map(|part| match part {
+                Part::Text(text) => text.trim(),
+                Part::Image(image) => &image.base64,
+            });
+            digest([before, "user"].into_iter().chain(parts))
+        }
+        Message::Assistant { blocks, .. } => after_answer(before, &Block::text_of(blocks)),
+        Message::Tool(_) => before.to_owned(),
+    }
+}
+
+pub(super) fn after_answer(before: &str, answer: &str) -> String {
+    digest([before, "assistant", answer.trim()])
+}
+
+fn digest<'a>(pieces: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hasher = Sha256::new();
+    for piece in pieces {
+        hasher.update((piece.len() as u64).to_be_bytes());
+        hasher.update(piece);
+    }
+    hex::encode(hasher.finalize())
+}

@@ -1,0 +1,177 @@
+//! The one turn pipeline: whatever wants an answer from an agent builds a [`Prompt`] and starts it here.
+//!
+//! A turn runs in a task of its own, so it goes on when its client leaves. This task only begins,
+//! supervises and ends the turn. The steps in between reach the host as IPC calls, at any replica.
+
+mod ending;
+pub(crate) mod events;
+mod fingerprint;
+mod placement;
+mod queue;
+pub(crate) mod transcript;
+mod updates;
+
+use std::{sync::Arc, time::Duration};
+
+use ax_models::Models;
+use ax_protocol::{Code, Failure, Stop, TurnId, Usage};
+use ax_store::{Store, TurnEnd, TurnRequest};
+use futures::stream::BoxStream;
+use tokio::{sync::oneshot, time::Instant};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::{Instrument, field::Empty};
+
+use self::placement::Placed;
+pub(crate) use self::{placement::SessionName, queue::Queues, updates::Update};
+use crate::{
+    Limits,
+    agents::{Permit, Task},
+    bus::Bus,
+    internal::{LiveTurns, Meter, TurnToken},
+    random,
+    sandboxes::{Job, Sandboxes},
+};
+
+/// A turn whose replica has not renewed its lease for this long has lost that replica.
+pub(crate) const LEASE: Duration = Duration::from_secs(15);
+const RENEWAL: Duration = Duration::from_secs(4);
+
+pub(crate) struct Pipeline {
+    pub(crate) store: Store,
+    pub(crate) bus: Bus,
+    pub(crate) models: Arc<Models>,
+    pub(crate) live: Arc<LiveTurns>,
+    pub(crate) meter: Arc<Meter>,
+    pub(crate) sandboxes: Arc<dyn Sandboxes>,
+    pub(crate) limits: Limits,
+    pub(crate) queues: Queues,
+    /// The turns that this replica runs.
+    pub(crate) tasks: TaskTracker,
+    /// Cancelled when the host can't wait for them any longer.
+    pub(crate) abort: CancellationToken,
+}
+
+pub(crate) struct Prompt {
+    pub(crate) permit: Permit,
+    /// With a name, the messages are added to that conversation. Without one, they also identify it.
+    pub(crate) session: Option<SessionName>,
+    pub(crate) request: TurnRequest,
+}
+
+pub(crate) struct Started {
+    pub(crate) id: TurnId,
+    pub(crate) session: Option<String>,
+    /// Ends with [`Update::Done`].
+    pub(crate) updates: BoxStream<'static, Update>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Answer {
+    pub(crate) text: String,
+    pub(crate) stop: Stop,
+    pub(crate) usage: Usage,
+}
+
+impl Pipeline {
+    /// Returns as soon as the turn's conversation is known.
+    pub(crate) async fn start(self: &Arc<Self>, prompt: Prompt) -> Result<Started, Failure> {
+        let agent = prompt.permit.agent();
+        self.models.providers().usable(agent.chain(task(&prompt.request)))?;
+        let id = TurnId::new(random::id());
+        let events = self.bus.subscribe(&events::of_turn(&id)).await?;
+        let (name_sender, name) = oneshot::channel();
+        let user = prompt.permit.caller().user();
+        let span = tracing::info_span!("turn", request_id = %id, agent = %agent.id, %user, record_ms = Empty, run_ms = Empty, persist_ms = Empty);
+        let (pipeline, turn) = (self.clone(), id.clone());
+        let outcome =
+            self.tasks.spawn(async move { logged(pipeline.run(turn, prompt, name_sender)).await }.instrument(span));
+        Ok(Started { id, session: name.await.ok(), updates: updates::follow(events, outcome) })
+    }
+
+    async fn run(&self, id: TurnId, prompt: Prompt, name: oneshot::Sender<String>) -> Result<Answer, Failure> {
+        let token = TurnToken::new(id.clone());
+        let turn = phase("record_ms", self.record(&token, prompt, name)).await?;
+        let worked = phase("run_ms", self.supervise(&token, &turn)).await;
+        phase("persist_ms", self.persist(&id, &turn, worked)).await
+    }
+
+    /// Hands the turn to its sandbox, and waits for whatever ends it first.
+    async fn supervise(&self, token: &TurnToken, turn: &Placed) -> Result<(), Failure> {
+        let mut verdict = self.bus.subscribe(&events::verdict(token.turn())).await?;
+        let live = self.live.admit(token, turn.running(), turn.agent.clone());
+        let job = Job { turn: &live, token, sandbox: turn.begun.sandbox.clone() };
+        let secs = self.limits.turn_timeout_sec;
+        tokio::select! {
+            verdict = verdict.next() => verdict,
+            failure = self.sandboxes.run(job) => Err(failure),
+            () = self.keep_lease(token.turn()) => Err(ended_elsewhere()),
+            () = self.abort.cancelled() => Err(host_stopping()),
+            () = tokio::time::sleep(Duration::from_secs(secs)) => {
+                Err(Code::TurnTimeout.because(format!("the turn took longer than {secs} s (AX_TURN_TIMEOUT_SEC)")))
+            }
+        }
+    }
+
+    /// Returns when the turn has been ended by someone else.
+    async fn keep_lease(&self, turn: &TurnId) {
+        loop {
+            tokio::time::sleep(RENEWAL).await;
+            match self.store.renew_lease(turn, LEASE).await {
+                Ok(true) => {}
+                Ok(false) => return,
+                Err(error) => tracing::warn!("renewing the turn's lease: {error}"),
+            }
+        }
+    }
+
+    /// Stores the outcome. The client hears of success only once that is durable.
+    async fn persist(&self, id: &TurnId, turn: &Placed, worked: Result<(), Failure>) -> Result<Answer, Failure> {
+        let outcome = async {
+            worked?;
+            self.meter.flush().await;
+            let answer = transcript::answer(&self.store.journal(id).await?)?;
+            let fingerprint = turn.fingerprint_with(&answer.text);
+            let ours = self.store.end_turn(id, TurnEnd::Completed { fingerprint: &fingerprint }).await?;
+            if ours { Ok(answer) } else { Err(ended_elsewhere()) }
+        };
+        let outcome = outcome.await;
+        match &outcome {
+            Ok(_) => self.announce_end(id, &turn.begun.session).await,
+            // If this can't be stored either, the lease runs out and the turn is ended then.
+            Err(failure) => drop(self.fail(id, &turn.begun.session, failure).await),
+        }
+        outcome
+    }
+}
+
+pub(crate) fn task(request: &TurnRequest) -> Task {
+    if request.effort.is_some() { Task::Thinking } else { Task::Default }
+}
+
+/// Notes in the turn's span how long `work` took.
+async fn phase<T>(field: &'static str, work: impl Future<Output = T>) -> T {
+    let started = Instant::now();
+    let result = work.await;
+    tracing::Span::current().record(field, started.elapsed().as_micros() as f64 / 1000.0);
+    result
+}
+
+/// Writes the one line with which each turn ends.
+async fn logged(turn: impl Future<Output = Result<Answer, Failure>>) -> Result<Answer, Failure> {
+    let outcome = turn.await;
+    match &outcome {
+        Ok(Answer { usage, .. }) => {
+            tracing::info!(input_tokens = usage.prompt(), output_tokens = usage.output, "chat_complete")
+        }
+        Err(failure) => tracing::warn!(code = %failure.code, cause = failure.message, "chat_terminated"),
+    }
+    outcome
+}
+
+fn ended_elsewhere() -> Failure {
+    Code::TurnInterrupted.because("the turn was cancelled, or this host lost the database for too long")
+}
+
+fn host_stopping() -> Failure {
+    Code::TurnInterrupted.because("the host is shutting down")
+}

@@ -1,0 +1,80 @@
+//! Which pod serves which session. A pod is bound once in its life, and a session has one pod at a time.
+
+use ax_protocol::{AgentId, SandboxId, SessionId};
+
+use crate::{Result, Store, now};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    pub sandbox: SandboxId,
+    pub agent: AgentId,
+    /// The name of the Session object through which the operator learns of this binding.
+    pub claim: String,
+    /// `None` once the sandbox has been released.
+    pub session: Option<SessionId>,
+}
+
+type Row = (String, String, String, Option<String>);
+
+fn binding((sandbox, agent, claim, session): Row) -> Binding {
+    Binding {
+        sandbox: SandboxId::new(sandbox),
+        agent: AgentId::new(agent),
+        claim,
+        session: session.map(SessionId::new),
+    }
+}
+
+impl Store {
+    /// A compare-and-swap: false when the sandbox has ever been bound, or the session has a sandbox.
+    pub async fn bind_sandbox(&self, sandbox: &SandboxId, session: &SessionId, claim: &str) -> Result<bool> {
+        let bound = sqlx::query(
+            "INSERT INTO sandboxes (id, agent, claim, session_id, bound_at)
+             SELECT $1, agent, $3, id, $4 FROM sessions WHERE id = $2 ON CONFLICT DO NOTHING",
+        )
+        .bind(sandbox.as_str())
+        .bind(session.as_str())
+        .bind(claim)
+        .bind(now())
+        .execute(&self.writer)
+        .await?;
+        Ok(bound.rows_affected() > 0)
+    }
+
+    pub async fn binding(&self, sandbox: &SandboxId) -> Result<Option<Binding>> {
+        let query = sqlx::query_as("SELECT id, agent, claim, session_id FROM sandboxes WHERE id = $1");
+        Ok(query.bind(sandbox.as_str()).fetch_optional(&self.reader).await?.map(binding))
+    }
+
+    pub async fn binding_of(&self, session: &SessionId) -> Result<Option<Binding>> {
+        let query = sqlx::query_as("SELECT id, agent, claim, session_id FROM sandboxes WHERE session_id = $1");
+        Ok(query.bind(session.as_str()).fetch_optional(&self.reader).await?.map(binding))
+    }
+
+    /// Returns the binding, unless the sandbox was not bound.
+    pub async fn release_sandbox(&self, sandbox: &SandboxId) -> Result<Option<Binding>> {
+        let query = sqlx::query_as(
+            "UPDATE sandboxes SET session_id = NULL WHERE id = $1 AND session_id IS NOT NULL
+             RETURNING id, agent, claim, session_id",
+        );
+        // On SQLite a statement commits only when it has run to its end, which `fetch_optional` does not wait for.
+        Ok(query.bind(sandbox.as_str()).fetch_all(&self.writer).await?.pop().map(binding))
+    }
+
+    /// Releases the agent's sandbox that has been idle longest, if the agent has `max` or more.
+    pub async fn release_idlest(&self, agent: &AgentId, max: u32) -> Result<Option<Binding>> {
+        let query = sqlx::query_as(
+            "UPDATE sandboxes SET session_id = NULL
+             WHERE session_id IS NOT NULL
+               AND (SELECT COUNT(*) FROM sandboxes c WHERE c.agent = $1 AND c.session_id IS NOT NULL) >= $2
+               AND id = (
+                 SELECT b.id FROM sandboxes b
+                 WHERE b.agent = $1 AND b.session_id IS NOT NULL
+                   AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.session_id = b.session_id AND t.status = 'running')
+                 ORDER BY (SELECT t.ended_at FROM turns t WHERE t.session_id = b.session_id ORDER BY t.number DESC LIMIT 1)
+                 LIMIT 1)
+             RETURNING id, agent, claim, session_id",
+        );
+        Ok(query.bind(agent.as_str()).bind(i64::from(max)).fetch_all(&self.writer).await?.pop().map(binding))
+    }
+}

@@ -1,0 +1,274 @@
+//! The life of a turn. A session runs one at a time, and a turn ends exactly once.
+
+use std::time::Duration;
+
+use ax_protocol::{AgentId, Code, Effort, Failure, Message, SandboxId, SessionId, TurnId, UserId};
+use serde::{Deserialize, Serialize};
+use sqlx::{AssertSqlSafe, FromRow, Row};
+
+use crate::{Result, Session, Store, now};
+
+/// What the client asked for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TurnRequest {
+    /// The user's message, after any history that the client brought along.
+    pub messages: Vec<Message>,
+    /// The client's `system` and `developer` messages.
+    pub instructions: String,
+    pub effort: Option<Effort>,
+    /// Whether the client sees text as it is written, so that it can't be taken back.
+    pub streamed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TurnStatus {
+    Running,
+    Completed,
+    Failed,
+}
+
+impl TurnStatus {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+        }
+    }
+
+    pub(crate) fn parse(stored: &str) -> Self {
+        [Self::Running, Self::Completed].into_iter().find(|status| status.as_str() == stored).unwrap_or(Self::Failed)
+    }
+}
+
+pub struct NewTurn<'a> {
+    pub id: &'a TurnId,
+    /// Created if its owner has no session of that name. Otherwise only the owner, name and agent are read.
+    pub session: &'a Session,
+    /// Begin only if no turn after this one has been answered.
+    pub after: Option<i64>,
+    pub token_hash: &'a str,
+    pub lease: Duration,
+    pub request: &'a TurnRequest,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Begin {
+    Begun(Begun),
+    /// Another turn is running, or the condition `after` does not hold.
+    Busy(SessionId),
+    /// The session of that name belongs to this other agent.
+    OtherAgent(AgentId),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Begun {
+    pub session: SessionId,
+    /// Counted from 1.
+    pub number: i64,
+    /// The fingerprint of the last answered turn.
+    pub fingerprint: Option<String>,
+    pub sandbox: Option<SandboxId>,
+}
+
+pub enum TurnEnd<'a> {
+    Completed { fingerprint: &'a str },
+    Failed(&'a Failure),
+}
+
+/// What a turn's token stands for.
+#[derive(Debug)]
+pub struct RunningTurn {
+    pub session: SessionId,
+    pub number: i64,
+    pub owner: UserId,
+    pub agent: AgentId,
+    pub request: TurnRequest,
+}
+
+/// An answered turn that has a given fingerprint.
+#[derive(Debug)]
+pub struct Match {
+    pub session: Session,
+    pub number: i64,
+    pub fingerprint: String,
+    /// No later turn is running or has been answered.
+    pub is_last: bool,
+}
+
+/// SQLite allows 32,766 parameters and PostgreSQL 65,535; small batches let a search stop early.
+const FINGERPRINT_BATCH: usize = 64;
+
+impl Store {
+    pub async fn begin_turn(&self, turn: NewTurn<'_>) -> Result<Begin> {
+        let (now, session) = (now(), turn.session);
+        let request = serde_json::to_string(turn.request)?;
+        let mut tx = self.writer.begin().await?;
+        // Writing the session's row locks it, which puts concurrent beginnings in a line.
+        let (id, agent): (String, String) = sqlx::query_as(
+            "INSERT INTO sessions (id, owner, name, agent, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $5)
+             ON CONFLICT (owner, name) DO UPDATE SET updated_at = $5 RETURNING id, agent",
+        )
+        .bind(session.id.as_str())
+        .bind(session.owner.as_str())
+        .bind(&session.name)
+        .bind(session.agent.as_str())
+        .bind(now)
+        .fetch_one(&mut *tx)
+        .await?;
+        if agent != session.agent.as_str() {
+            return Ok(Begin::OtherAgent(AgentId::new(agent)));
+        }
+        let begun: Option<(i64, Option<String>, Option<String>)> = sqlx::query_as(
+            "INSERT INTO turns (id, session_id, number, status, token_hash, lease_until, started_at, request)
+             SELECT $1, $2, (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $2), 'running', $3, $4, $5, $6
+             WHERE NOT EXISTS (SELECT 1 FROM turns WHERE session_id = $2 AND number > $7 AND status = 'completed')
+             ON CONFLICT DO NOTHING
+             RETURNING number,
+                 (SELECT fingerprint FROM turns p WHERE p.session_id = $2 AND p.status = 'completed' ORDER BY p.number DESC LIMIT 1),
+                 (SELECT b.id FROM sandboxes b WHERE b.session_id = $2)",
+        )
+        .bind(turn.id.as_str())
+        .bind(&id)
+        .bind(turn.token_hash)
+        .bind(deadline(turn.lease))
+        .bind(now)
+        .bind(request)
+        .bind(turn.after.unwrap_or(i64::MAX))
+        .fetch_optional(&mut *tx)
+        .await?;
+        let session = SessionId::new(id);
+        let Some((number, fingerprint, sandbox)) = begun else { return Ok(Begin::Busy(session)) };
+        tx.commit().await?;
+        Ok(Begin::Begun(Begun { session, number, fingerprint, sandbox: sandbox.map(SandboxId::new) }))
+    }
+
+    /// Returns false once the turn has ended, which tells the replica that runs it to stop.
+    pub async fn renew_lease(&self, turn: &TurnId, lease: Duration) -> Result<bool> {
+        let query = sqlx::query("UPDATE turns SET lease_until = $2 WHERE id = $1 AND status = 'running'");
+        Ok(query.bind(turn.as_str()).bind(deadline(lease)).execute(&self.writer).await?.rows_affected() > 0)
+    }
+
+    /// Returns false, and changes nothing, when the turn had already ended.
+    pub async fn end_turn(&self, turn: &TurnId, end: TurnEnd<'_>) -> Result<bool> {
+        let (status, fingerprint, failure) = match end {
+            TurnEnd::Completed { fingerprint } => (TurnStatus::Completed, Some(fingerprint.to_owned()), None),
+            TurnEnd::Failed(failure) => (TurnStatus::Failed, None, Some(serde_json::to_string(failure)?)),
+        };
+        let ended = sqlx::query(
+            "UPDATE turns SET status = $2, fingerprint = $3, failure = $4, ended_at = $5
+             WHERE id = $1 AND status = 'running'",
+        )
+        .bind(turn.as_str())
+        .bind(status.as_str())
+        .bind(fingerprint)
+        .bind(failure)
+        .bind(now())
+        .execute(&self.writer)
+        .await?;
+        Ok(ended.rows_affected() > 0)
+    }
+
+    /// Ends the turns whose replica has stopped renewing their lease. Returns them with their sessions.
+    pub async fn end_abandoned_turns(&self) -> Result<Vec<(TurnId, SessionId)>> {
+        self.interrupt_leases_before(now()).await
+    }
+
+    /// Ends every running turn. For a host that knows that it is the only one, as it starts.
+    pub async fn end_all_turns(&self) -> Result<()> {
+        self.interrupt_leases_before(i64::MAX).await.map(drop)
+    }
+
+    async fn interrupt_leases_before(&self, time: i64) -> Result<Vec<(TurnId, SessionId)>> {
+        let failure = Code::TurnInterrupted.because("the host stopped while the turn was running");
+        let rows: Vec<(String, String)> = sqlx::query_as(
+            "UPDATE turns SET status = 'failed', failure = $2, ended_at = $3
+             WHERE status = 'running' AND lease_until < $1 RETURNING id, session_id",
+        )
+        .bind(time)
+        .bind(serde_json::to_string(&failure)?)
+        .bind(now())
+        .fetch_all(&self.writer)
+        .await?;
+        Ok(rows.into_iter().map(|(turn, session)| (TurnId::new(turn), SessionId::new(session))).collect())
+    }
+
+    /// The turn, if it is running under a live lease and this is its token.
+    pub async fn running_turn(&self, turn: &TurnId, token_hash: &str) -> Result<Option<RunningTurn>> {
+        let row: Option<(String, i64, String, String, String)> = sqlx::query_as(
+            "SELECT s.id, t.number, s.owner, s.agent, t.request FROM turns t JOIN sessions s ON s.id = t.session_id
+             WHERE t.id = $1 AND t.token_hash = $2 AND t.status = 'running' AND t.lease_until >= $3",
+        )
+        .bind(turn.as_str())
+        .bind(token_hash)
+        .bind(now())
+        .fetch_optional(&self.reader)
+        .await?;
+        let Some((session, number, owner, agent, request)) = row else { return Ok(None) };
+        Ok(Some(RunningTurn {
+            session: SessionId::new(session),
+            number,
+            owner: UserId::new(owner),
+            agent: AgentId::new(agent),
+            request: serde_json::from_str(&request)?,
+        }))
+    }
+
+    /// Whether the turn is running under a live lease.
+    pub async fn is_running(&self, turn: &TurnId) -> Result<bool> {
+        let query = sqlx::query("SELECT number FROM turns WHERE id = $1 AND status = 'running' AND lease_until >= $2");
+        Ok(query.bind(turn.as_str()).bind(now()).fetch_optional(&self.reader).await?.is_some())
+    }
+
+    /// The turn's session, if the turn is this owner's.
+    pub async fn session_of_turn(&self, owner: &UserId, turn: &TurnId) -> Result<Option<SessionId>> {
+        let query = sqlx::query_scalar::<_, String>(
+            "SELECT s.id FROM turns t JOIN sessions s ON s.id = t.session_id WHERE t.id = $1 AND s.owner = $2",
+        );
+        Ok(query.bind(turn.as_str()).bind(owner.as_str()).fetch_optional(&self.reader).await?.map(SessionId::new))
+    }
+
+    pub async fn running_turn_of(&self, session: &SessionId) -> Result<Option<TurnId>> {
+        let query =
+            sqlx::query_scalar::<_, String>("SELECT id FROM turns WHERE session_id = $1 AND status = 'running'");
+        Ok(query.bind(session.as_str()).fetch_optional(&self.reader).await?.map(TurnId::new))
+    }
+
+    /// The owner's turn with the latest of `fingerprints` that any has. Among equals, one that its session
+    /// ends with, and then the one in the session used last.
+    pub async fn latest_match(&self, owner: &UserId, fingerprints: &[String]) -> Result<Option<Match>> {
+        // Nearly always the last one matches, so it is tried alone first.
+        let (earlier, last) = fingerprints.split_at(fingerprints.len().saturating_sub(1));
+        for batch in last.chunks(1).chain(earlier.rchunks(FINGERPRINT_BATCH)) {
+            let slots: Vec<String> = (2..).take(batch.len()).map(|number| format!("${number}")).collect();
+            let ranks: String =
+                slots.iter().enumerate().map(|(rank, slot)| format!(" WHEN {slot} THEN {rank}")).collect();
+            // `owner || ''` keeps the planner on the index of fingerprints, off that of the owner's sessions.
+            let sql = format!(
+                "SELECT s.*, t.number, t.fingerprint,
+                     (SELECT COUNT(*) FROM turns l
+                      WHERE l.session_id = s.id AND l.number > t.number AND l.status <> 'failed') AS later
+                 FROM turns t JOIN sessions s ON s.id = t.session_id
+                 WHERE t.fingerprint IN ({}) AND s.owner || '' = $1
+                 ORDER BY CASE t.fingerprint{ranks} END DESC, later, s.updated_at DESC LIMIT 1",
+                slots.join(", "),
+            );
+            let query = batch
+                .iter()
+                .fold(sqlx::query(AssertSqlSafe(sql)).bind(owner.as_str()), |query, print| query.bind(print));
+            if let Some(row) = query.fetch_optional(&self.reader).await? {
+                return Ok(Some(Match {
+                    session: Session::from_row(&row)?,
+                    number: row.try_get("number")?,
+                    fingerprint: row.try_get("fingerprint")?,
+                    is_last: row.try_get::<i64, _>("later")? == 0,
+                }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn deadline(lease: Duration) -> i64 {
+    now().saturating_add(i64::try_from(lease.as_millis()).unwrap_or(i64::MAX))
+}

@@ -1,0 +1,206 @@
+//! Runs on SQLite, or on the PostgreSQL server that `AX_TEST_DATABASE_URL` names.
+
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+use std::time::Duration;
+
+use ax_protocol::{
+    AgentId, Block, Code, Message, Part, Reply, SandboxId, SessionId, Stop, ToolCall, ToolOutput, TurnId, Usage,
+    UserId, ipc::CallRef,
+};
+use ax_store::{Begin, Begun, Cursor, NewTurn, Session, Step, Store, TurnEnd, TurnRequest, TurnStatus};
+use futures::future::join_all;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tempfile::TempDir;
+
+const LEASE: Duration = Duration::from_secs(60);
+
+async fn open() -> (Store, TempDir) {
+    // A space and a question mark, since the path passes through a URL.
+    let dir = TempDir::with_prefix("ax store? ").unwrap();
+    let Ok(server) = std::env::var("AX_TEST_DATABASE_URL") else {
+        return (Store::sqlite(&dir.path().join("ax.db")).await.unwrap(), dir);
+    };
+    let name = format!("store_{:016x}", rand::random::<u64>());
+    let mut connection = PgConnection::connect(&server).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+    let url = format!("{}/{name}", server.rsplit_once('/').unwrap().0);
+    // Replicas start together, and each migrates.
+    let (first, second) = tokio::join!(Store::postgres(&url), Store::postgres(&url));
+    (first.and(second).unwrap(), dir)
+}
+
+fn ada() -> UserId {
+    UserId::new("ada")
+}
+
+fn session(name: &str) -> Session {
+    Session::new(SessionId::new(format!("id-{name}")), ada(), name.into(), AgentId::new("main"))
+}
+
+async fn try_begin(store: &Store, name: &str, turn: &str, after: Option<i64>, lease: Duration) -> Begin {
+    let request =
+        TurnRequest { messages: vec![Message::User(vec![Part::Text(format!("{turn}\0"))])], ..Default::default() };
+    let turn = NewTurn {
+        id: &TurnId::new(turn),
+        session: &session(name),
+        after,
+        token_hash: "hash",
+        lease,
+        request: &request,
+    };
+    store.begin_turn(turn).await.unwrap()
+}
+
+async fn begin(store: &Store, name: &str, turn: &str) -> (TurnId, Begun) {
+    let Begin::Begun(begun) = try_begin(store, name, turn, None, LEASE).await else { panic!("{turn} did not begin") };
+    (TurnId::new(turn), begun)
+}
+
+/// A whole turn, whose id is also its fingerprint.
+async fn complete(store: &Store, name: &str, turn: &str) {
+    let (id, _) = begin(store, name, turn).await;
+    assert!(store.record(&id, &reply(0, turn)).await.unwrap());
+    assert!(store.end_turn(&id, TurnEnd::Completed { fingerprint: turn }).await.unwrap());
+}
+
+fn reply(round: u32, tool: &str) -> Step {
+    let blocks = vec![Block::ToolCall(ToolCall { id: "call".into(), name: tool.into(), input: serde_json::json!({}) })];
+    Step::Reply {
+        round,
+        reply: Reply { model: "a/b".into(), blocks, stop: Stop::Done, usage: Usage { input: 5, ..Usage::default() } },
+    }
+}
+
+#[tokio::test]
+async fn of_many_turns_that_begin_at_once_in_a_new_session_one_does() {
+    let (store, _dir) = open().await;
+    let attempts = join_all((0..16).map(async |n| try_begin(&store, "s", &format!("t{n}"), None, LEASE).await)).await;
+    assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Begin::Begun(_))).count(), 1);
+}
+
+#[tokio::test]
+async fn a_turn_ends_once_and_its_token_and_journal_close_with_it() {
+    let (store, _dir) = open().await;
+    let (turn, _) = begin(&store, "s", "t").await;
+    assert_eq!(store.running_turn(&turn, "hash").await.unwrap().unwrap().owner, ada());
+    assert!(store.running_turn(&turn, "other").await.unwrap().is_none());
+    assert!(store.end_turn(&turn, TurnEnd::Failed(&Code::TurnCancelled.because("stop"))).await.unwrap());
+
+    assert!(!store.end_turn(&turn, TurnEnd::Completed { fingerprint: "f" }).await.unwrap());
+    assert!(!store.record(&turn, &reply(0, "late")).await.unwrap());
+    assert!(!store.renew_lease(&turn, LEASE).await.unwrap());
+    assert!(store.running_turn(&turn, "hash").await.unwrap().is_none());
+    let stored = store.turns(&session("s").id, 1..9).await.unwrap().remove(0);
+    assert_eq!((stored.status, stored.failure.unwrap().code), (TurnStatus::Failed, Code::TurnCancelled));
+}
+
+#[tokio::test]
+async fn only_a_turn_whose_lease_has_run_out_is_ended_as_abandoned() {
+    let (store, _dir) = open().await;
+    let (alive, _) = begin(&store, "a", "alive").await;
+    try_begin(&store, "b", "dead", None, Duration::ZERO).await;
+    tokio::time::sleep(Duration::from_millis(5)).await;
+    assert!(store.is_running(&alive).await.unwrap() && !store.is_running(&TurnId::new("dead")).await.unwrap());
+    assert_eq!(store.end_abandoned_turns().await.unwrap(), [(TurnId::new("dead"), session("b").id)]);
+    assert_eq!(begin(&store, "b", "next").await.1.number, 2);
+}
+
+#[tokio::test]
+async fn a_step_keeps_its_first_value_and_the_journal_its_order() {
+    let (store, _dir) = open().await;
+    let (turn, _) = begin(&store, "s", "t").await;
+    let result = Step::Result { call: CallRef { round: 2, index: 0 }, output: ToolOutput::ok("done") };
+    for step in [reply(10, "last"), result, reply(2, "first")] {
+        assert!(store.record(&turn, &step).await.unwrap());
+    }
+    assert!(!store.record(&turn, &reply(2, "again")).await.unwrap());
+    let spend = (
+        turn.clone(),
+        Step::Spend { id: "1".into(), model: "a/b".into(), usage: Usage { output: 3, ..Usage::default() } },
+    );
+    store.record_late(&[spend.clone(), spend, (TurnId::new("deleted"), reply(0, "x"))]).await.unwrap();
+
+    let journal = store.journal(&turn).await.unwrap();
+    let calls: Vec<_> = journal.calls().map(|(call, output)| (call.name.as_str(), output.is_some())).collect();
+    assert_eq!((calls, journal.usage().total()), (vec![("first", true), ("last", false)], 13));
+}
+
+#[tokio::test]
+async fn the_latest_fingerprint_is_matched_and_only_for_its_owner() {
+    let (store, _dir) = open().await;
+    for turn in ["one", "two", "three"] {
+        complete(&store, "s", turn).await;
+    }
+    let unknown = (0..200).map(|n| n.to_string());
+    let prints: Vec<String> = ["one".into(), "two".into()].into_iter().chain(unknown).collect();
+    let found = store.latest_match(&ada(), &prints).await.unwrap().unwrap();
+    assert_eq!((found.session.name.as_str(), found.number, found.is_last), ("s", 2, false));
+    assert!(store.latest_match(&UserId::new("bob"), &prints).await.unwrap().is_none());
+    assert!(matches!(try_begin(&store, "s", "stale", Some(2), LEASE).await, Begin::Busy(_)));
+
+    store.fork_session(&found.session.id, 2, &session("fork")).await.unwrap();
+    store.delete_session(&found.session.id).await.unwrap();
+    assert!(store.latest_match(&ada(), &prints).await.unwrap().unwrap().is_last);
+    let copied = store.turns(&session("fork").id, 1..9).await.unwrap();
+    assert_eq!(
+        copied.iter().flat_map(|turn| turn.journal.calls()).map(|(call, _)| &call.name).collect::<Vec<_>>(),
+        ["one", "two"]
+    );
+    assert_eq!(begin(&store, "fork", "next").await.1.fingerprint.as_deref(), Some("two"));
+}
+
+#[tokio::test]
+async fn paging_visits_each_session_once_when_times_are_equal() {
+    let (store, _dir) = open().await;
+    for name in ["a", "b", "c"] {
+        assert!(store.create_session(&Session { created_at: 7, ..session(name) }).await.unwrap());
+    }
+    let (mut seen, mut after) = (Vec::new(), None);
+    while let Some(last) = store.sessions(&ada(), after.as_ref(), 1).await.unwrap().pop() {
+        seen.push(last.name.clone());
+        after = Some(Cursor { updated_at: last.updated_at, name: last.name });
+    }
+    assert_eq!(seen, ["c", "b", "a"]);
+}
+
+#[tokio::test]
+async fn when_all_race_each_pod_gets_one_session_and_each_session_one_pod_for_good() {
+    let (store, _dir) = open().await;
+    let names = ["a", "b", "c", "d"];
+    for name in names {
+        store.create_session(&session(name)).await.unwrap();
+    }
+    let pairs = names.iter().flat_map(|&pod| names.map(|name| (SandboxId::new(pod), session(name).id)));
+    let won = join_all(
+        pairs.map(async |(pod, id)| store.bind_sandbox(&pod, &id, "claim").await.unwrap().then_some((pod, id))),
+    )
+    .await;
+    let won: Vec<_> = won.into_iter().flatten().collect();
+    for (pod, id) in &won {
+        assert_eq!(won.iter().filter(|(other_pod, other_id)| other_pod == pod || other_id == id).count(), 1);
+    }
+
+    let (pod, id) = &won[0];
+    assert!(store.release_sandbox(pod).await.unwrap().is_some());
+    assert!(!store.bind_sandbox(pod, id, "claim").await.unwrap());
+    assert!(store.bind_sandbox(&SandboxId::new("fresh"), id, "claim").await.unwrap());
+}
+
+#[tokio::test]
+async fn a_full_agent_releases_the_sandbox_idle_longest_and_never_a_busy_one() {
+    let (store, _dir) = open().await;
+    for name in ["busy", "older", "newer"] {
+        complete(&store, name, name).await;
+        store.bind_sandbox(&SandboxId::new(name), &session(name).id, "claim").await.unwrap();
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    assert_eq!(begin(&store, "busy", "again").await.1.sandbox, Some(SandboxId::new("busy")));
+    let release = async |max| {
+        store.release_idlest(&AgentId::new("main"), max).await.unwrap().map(|binding| binding.sandbox.to_string())
+    };
+    assert_eq!(
+        [release(4).await, release(3).await, release(1).await, release(1).await],
+        [None, Some("older".into()), Some("newer".into()), None]
+    );
+}
