@@ -1,0 +1,13 @@
+# Works as it is with `kubectl apply -f examples/` and with `ax serve -f examples/`.
+apiVersion: ax.dev/v1alpha1
+kind: Agent
+metadata:
+  name: helper
+spec:
+  description: Writes and runs code to answer questions
+  instructions: Be brief. When a question can be settled by running something, run it.
+  models:
+    # Tried in order. A model whose provider has no key is passed over.
+    default: [anthropic/claude-sonnet-5-6, openai/gpt-5]
+  sandbox:
+    warm: 2
