@@ -1,0 +1,62 @@
+# `make help` lists the targets. PROFILE=dev builds images without optimisation, which is quicker.
+
+PROFILE ?= release
+export CARGO_TARGET_DIR ?= $(CURDIR)/target
+CRDS := charts/ax/crds
+VENV := $(CARGO_TARGET_DIR)/venv
+
+.PHONY: run test test-postgres e2e lint generate check-generated images bench bench-cluster help
+.NOTPARALLEL:
+
+run: ## Build ax and serve an agent on 127.0.0.1:8080; ARGS are passed to `ax serve`
+	@scripts/need cc bwrap
+	cargo build --release --locked
+	exec $(CARGO_TARGET_DIR)/release/ax serve $(ARGS)
+
+test: $(VENV)/installed ## Run every test that needs no cluster and no database server
+	@scripts/need cc bwrap
+	cargo build --workspace --locked
+	cargo test --workspace --locked
+
+test-postgres: $(VENV)/installed ## Run the store's and the local tests on a temporary PostgreSQL
+	@scripts/need cc bwrap initdb
+	cargo build --workspace --locked
+	scripts/with-postgres cargo test --workspace --locked --test store --test local
+
+e2e: $(VENV)/installed ## Run the cluster tests in the cluster that KUBECONFIG names, or else in kind
+	PROFILE=$(PROFILE) scripts/with-cluster cargo test --workspace --locked --features ax-e2e/cluster --test cluster -- --test-threads 1
+
+lint: ## Check formatting, and run clippy with warnings denied
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
+
+generate: ## Write the chart's CRDs from the Rust types
+	cargo build --workspace --locked --example generate
+	$(CARGO_TARGET_DIR)/debug/examples/generate $(CRDS)
+
+check-generated: ## Fail if the chart's CRDs differ from the Rust types
+	rm -rf $(CARGO_TARGET_DIR)/crds
+	$(MAKE) generate CRDS=$(CARGO_TARGET_DIR)/crds
+	diff -ru $(CRDS) $(CARGO_TARGET_DIR)/crds
+
+images: ## Build ax-host:dev and ax-agent:dev
+	PROFILE=$(PROFILE) scripts/images ax-host ax-agent
+
+bench: ## Measure local mode beside its floors and peers
+	@scripts/need cc bwrap nginx
+	cargo build --workspace --release --locked
+	$(CARGO_TARGET_DIR)/release/bench local
+
+bench-cluster: ## Measure a cluster, chosen as for `make e2e`
+	cargo build --workspace --release --locked
+	scripts/with-cluster $(CARGO_TARGET_DIR)/release/bench cluster
+
+help:
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
+
+# The official Python clients, which the tests use.
+$(VENV)/installed: e2e/clients/requirements.txt
+	@scripts/need venv
+	python3 -m venv --clear $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@

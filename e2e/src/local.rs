@@ -1,0 +1,182 @@
+//! A real `ax serve`, with a clean environment and its own data folder and scripted model.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    ops::Deref,
+    path::PathBuf,
+    process::{ExitStatus, Stdio},
+};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+};
+
+use crate::{
+    built,
+    client::Client,
+    eventually,
+    model::{Format, KEY, Model},
+};
+
+pub const ADMIN_TOKEN: &str = "admin-5d1c0b7e9a3f4628";
+
+/// The `ax` program, with nothing of the caller's environment but where programs are.
+pub fn ax() -> Command {
+    let mut command = Command::new(built("ax"));
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).stdin(Stdio::null()).kill_on_drop(true);
+    command
+}
+
+/// An Agent with one warm sandbox. `more` is added to its spec.
+pub fn agent(name: &str, chain: &[&str], more: Value) -> Value {
+    let mut spec = json!({"models": {"default": chain}, "sandbox": {"warm": 1}});
+    spec.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+    json!({"apiVersion": "ax.dev/v1alpha1", "kind": "Agent", "metadata": {"name": name}, "spec": spec})
+}
+
+/// Dereferences to the admin's client, which talks to the agent `main`.
+pub struct Host {
+    pub model: Model,
+    pub dir: TempDir,
+    /// Takes effect at the next start.
+    pub env: BTreeMap<String, String>,
+    client: Client,
+    process: Option<Child>,
+}
+
+impl Deref for Host {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl Host {
+    pub async fn start(format: Format) -> Self {
+        Self::with(&[agent("main", &[format.model()], Value::Null)], &[]).await
+    }
+
+    /// Uses SQLite, or a new database on the server that `AX_TEST_DATABASE_URL` names.
+    pub async fn with(agents: &[Value], settings: &[(&str, &str)]) -> Self {
+        let model = Model::start("127.0.0.1:0").await;
+        let openai_url = format!("{}/v1", model.url);
+        let database = new_database().await;
+        let usual = [
+            ("AX_ADMIN_TOKEN", ADMIN_TOKEN),
+            ("AX_DATABASE_URL", &database),
+            ("ANTHROPIC_API_KEY", KEY),
+            ("ANTHROPIC_BASE_URL", &model.url),
+            ("OPENAI_API_KEY", KEY),
+            ("OPENAI_BASE_URL", &openai_url),
+        ];
+        let env = usual.iter().chain(settings).map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+        // Beside the programs, so that it is on a real disk even where /tmp is not.
+        let dir = TempDir::with_prefix_in("host-", built("")).unwrap();
+        let mut host = Self { model, dir, env, client: Client::new("", ADMIN_TOKEN, "main"), process: None };
+        host.write_agents(agents);
+        host.restart().await;
+        host
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub fn write_agents(&self, agents: &[Value]) {
+        fs::write(self.path("agents.yaml"), agents.iter().map(|agent| format!("---\n{agent}\n")).collect::<String>())
+            .unwrap();
+    }
+
+    /// Kills the host without warning, if it is running, and starts it on the same data.
+    pub async fn restart(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            process.kill().await.unwrap();
+        }
+        let log = fs::OpenOptions::new().create(true).append(true).open(self.path("log")).unwrap();
+        let mut serve = ax();
+        serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir", "data", "-f", "agents.yaml"]);
+        let mut process =
+            serve.current_dir(self.dir.path()).envs(&self.env).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut first_line = String::new();
+        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut first_line).await.unwrap();
+        let url =
+            first_line.trim().strip_prefix("ax is listening on ").unwrap_or_else(|| panic!("no start: {}", self.log()));
+        self.client = Client::new(url, ADMIN_TOKEN, "main");
+        self.process = Some(process);
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().and_then(Child::id).unwrap()
+    }
+
+    /// Sends SIGTERM, and waits for the host to end.
+    pub async fn terminate(&mut self) -> ExitStatus {
+        kill_process(Pid::from_raw(self.pid().cast_signed()).unwrap(), Signal::TERM).unwrap();
+        self.process.take().unwrap().wait().await.unwrap()
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.path("log")).unwrap()
+    }
+
+    /// The processes of the running sandboxes, one for each.
+    pub fn sandboxes(&self) -> Vec<u32> {
+        children(self.pid())
+    }
+
+    /// A file of the only session that has one of this name, once it has a whole line.
+    pub async fn workspace_file(&self, name: &str) -> String {
+        eventually(&format!("the agent has written {name}"), async || {
+            let mut workspaces = fs::read_dir(self.path("data/workspaces")).unwrap().flatten();
+            workspaces
+                .find_map(|workspace| fs::read_to_string(workspace.path().join(name)).ok())
+                .filter(|text| text.ends_with('\n'))
+        })
+        .await
+    }
+
+    /// The socket that serves `/internal/*`, by a path that is short enough while the handle is open.
+    pub fn internal_socket(&self) -> (PathBuf, fs::File) {
+        let dir = fs::File::open(self.path("data/run")).unwrap();
+        let path = format!("/proc/{}/fd/{}/internal.sock", std::process::id(), std::os::fd::AsRawFd::as_raw_fd(&dir));
+        (path.into(), dir)
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The host's log:\n{}", self.log());
+        }
+    }
+}
+
+pub fn children(parent: u32) -> Vec<u32> {
+    let is_child = |pid: &u32| status_field(*pid, "PPid") == Some(parent.into());
+    fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .filter(is_child)
+        .collect()
+}
+
+/// A number from `/proc/PID/status`. Sizes are in KiB.
+pub fn status_field(pid: u32, name: &str) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split_whitespace().next()?.parse().ok())
+}
+
+async fn new_database() -> String {
+    let Ok(server) = std::env::var("AX_TEST_DATABASE_URL") else { return String::new() };
+    let name = format!("host_{:016x}", rand::random::<u64>());
+    let mut connection = PgConnection::connect(&server).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+    format!("{}/{name}", server.rsplit_once('/').unwrap().0)
+}

@@ -1,0 +1,126 @@
+//! What the model is to say. The nth reply after the user's message is the script's nth step.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::strict::{Conversation, Entry};
+
+const PREFIX: &str = "script:";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Step {
+    pub thinking: String,
+    /// `$RESULTS` stands for the results of the turn's tool calls, one to a line.
+    pub text: String,
+    /// Each tool's name, and the text of its arguments.
+    pub calls: Vec<(String, String)>,
+    /// What goes wrong on the first attempts at this step, one for each.
+    pub faults: Vec<Fault>,
+    /// Send a few bytes at a time, with CRLF line ends.
+    pub dribble: bool,
+    /// Leave out the index and id of tool calls, in the OpenAI format.
+    pub unlabelled: bool,
+    /// Stop for lack of tokens.
+    pub out_of_tokens: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Fault {
+    Status {
+        status: u16,
+        retry_after: Option<u64>,
+        message: String,
+    },
+    /// Reset the connection.
+    Cut(Place),
+    /// End the body properly, but early.
+    End(Place),
+    /// Jump to the stream's closing event, as some proxies do when their upstream breaks.
+    FalseEnd(Place),
+    /// Send an error event.
+    Overload(Place),
+    /// Send nothing more.
+    Stall(Place),
+}
+
+impl Fault {
+    pub fn status(status: u16, message: &str) -> Self {
+        Self::Status { status, retry_after: Some(0), message: message.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Place {
+    Start,
+    MidText,
+    MidArguments,
+}
+
+pub fn say(text: &str) -> Step {
+    Step { text: text.into(), ..Step::default() }
+}
+
+pub fn call(tool: &str, arguments: Value) -> Step {
+    Step::default().and(tool, arguments)
+}
+
+pub fn bash(command: &str) -> Step {
+    call("bash", json!({"command": command}))
+}
+
+impl Step {
+    /// Adds a call to the same reply.
+    #[must_use]
+    pub fn and(mut self, tool: &str, arguments: Value) -> Self {
+        self.calls.push((tool.into(), arguments.to_string()));
+        self
+    }
+
+    #[must_use]
+    pub fn failing(self, faults: impl IntoIterator<Item = Fault>) -> Self {
+        Self { faults: faults.into_iter().collect(), ..self }
+    }
+}
+
+/// The user's message that has the model take these steps. After them it says `$RESULTS`.
+pub fn script(steps: impl IntoIterator<Item = Step>) -> String {
+    format!("{PREFIX}{}", json!([rand::random::<u32>(), steps.into_iter().collect::<Vec<_>>()]))
+}
+
+/// The step to take, and a name for its place. Without a script the model says `ok`.
+pub(super) fn current_step(conversation: &Conversation) -> (Step, (String, usize)) {
+    let asked = conversation.entries.iter().rposition(|entry| matches!(entry, Entry::User(_))).unwrap_or(0);
+    let (mut replies, mut results, mut source) = (0, Vec::new(), "");
+    for entry in &conversation.entries[asked..] {
+        match entry {
+            Entry::User(text) => source = text,
+            Entry::Assistant { .. } => replies += 1,
+            Entry::Result { text, .. } => results.push(text.as_str()),
+        }
+    }
+    let Some(json) = source.strip_prefix(PREFIX) else { return (say("ok"), Default::default()) };
+    let (_, steps): (u32, Vec<Step>) = serde_json::from_str(json.trim()).unwrap();
+    let mut step = steps.into_iter().nth(replies).unwrap_or_else(|| say("$RESULTS"));
+    step.text = step.text.replace("$RESULTS", &results.join("\n"));
+    (step, (source.to_owned(), replies))
+}
+
+/// A stream is events, and marks where a fault can strike.
+pub(super) enum Piece {
+    Event(String),
+    Mark(Place),
+}
+
+/// The text word by word, or a long one in a few parts, with the mark in its middle.
+pub(super) fn text_pieces(text: &str, event: impl Fn(&str) -> String) -> Vec<Piece> {
+    let words: Vec<&str> = text.split_inclusive(' ').collect();
+    let mut pieces: Vec<Piece> =
+        words.chunks(words.len().div_ceil(1000).max(1)).map(|part| Piece::Event(event(&part.concat()))).collect();
+    pieces.insert(pieces.len() / 2, Piece::Mark(Place::MidText));
+    pieces
+}
+
+pub(super) fn argument_pieces(arguments: &str, event: impl Fn(&str) -> String) -> [Piece; 3] {
+    let (first, second) = arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2));
+    [Piece::Event(event(first)), Piece::Mark(Place::MidArguments), Piece::Event(event(second))]
+}

@@ -1,0 +1,69 @@
+use ax_e2e::{
+    assert_has,
+    client::{Client, TOOL_STARTED},
+    cluster::Release,
+    eventually,
+    local::agent,
+    model::{bash, say},
+};
+use serde_json::Value;
+
+#[tokio::test]
+async fn a_session_outlives_replicas_nats_its_container_and_its_pod() {
+    let release =
+        Release::install(&["host.env.GROQ_API_KEY=wrong-key-0123", "host.env.GROQ_BASE_URL=http://model:8000/v1"])
+            .await;
+    release.apply(agent("main", &["anthropic/scripted"], Value::Null)).await;
+    release.apply(agent("locked-out", &["groq/scripted"], Value::Null)).await;
+    release.kubectl("wait agent --all --for condition=Ready --timeout 2m").await;
+    let [(_, client), _] = release.replicas("locked-out").await;
+    assert_has!(client.send("key", "remember me").await.refusal(502, "provider_auth_failed"), "GROQ_API_KEY");
+    assert_eq!(client.history("key").await["messages"][0]["content"], "remember me");
+
+    let client = a_killed_replica_leaves_the_session_to_the_other(&release).await;
+    a_turn_outlasts_a_restart_of_nats(&release, &client).await;
+    a_killed_agent_goes_on_without_running_a_tool_twice(&client).await;
+    a_deleted_pod_fails_its_turn_and_is_replaced(&release, &client).await;
+    an_upgrade_keeps_the_secrets_and_the_running_turn(&release, &client).await;
+}
+
+async fn a_killed_replica_leaves_the_session_to_the_other(release: &Release) -> Client {
+    let [(doomed, first), (_, second)] = release.replicas("main").await;
+    let _running = first.start("s", [bash("echo saved > note"), bash("sleep 999")], "sleep 999").await;
+    release.kubectl(&format!("delete pod {doomed} --grace-period 1")).await;
+    assert_eq!(second.run("s", [bash("cat note")]).await, "saved\n");
+    assert_eq!(second.history("s").await["turns"][0]["error"]["code"], "turn_interrupted");
+    second
+}
+
+async fn a_turn_outlasts_a_restart_of_nats(release: &Release, client: &Client) {
+    let running = client.start("s", [bash("sleep 3; echo once >> log; cat log")], TOOL_STARTED).await;
+    release.kubectl("delete pod -l app.kubernetes.io/component=nats").await;
+    assert_eq!(running.finish().await.text(), "once\n");
+}
+
+async fn a_killed_agent_goes_on_without_running_a_tool_twice(client: &Client) {
+    let answer = client.run("s", [bash("echo twice >> log; kill -9 $PPID; sleep 999"), bash("cat log")]).await;
+    assert_has!(answer, "outcome is unknown");
+    assert!(answer.ends_with("\nonce\ntwice\n"), "{answer}");
+}
+
+async fn a_deleted_pod_fails_its_turn_and_is_replaced(release: &Release, client: &Client) {
+    let pod = client.run("s", [bash("printf $HOSTNAME")]).await;
+    let running = client.start("s", [bash("sleep 999")], TOOL_STARTED).await;
+    release.kubectl(&format!("delete pod {pod}")).await;
+    running.finish().await.failure("sandbox_lost");
+    let next = client.run("s", [bash("printf $HOSTNAME")]).await;
+    assert_ne!(next, pod);
+    let claimed =
+        async || release.kubectl("get sessions -o jsonpath={.items[?(@.spec.agent=='main')].status.pod}").await;
+    eventually("only the new pod has a Session", async || (claimed().await == next).then_some(())).await;
+}
+
+async fn an_upgrade_keeps_the_secrets_and_the_running_turn(release: &Release, client: &Client) {
+    let running = client.start("s", [bash("sleep 18; echo kept > note"), say("finished")], TOOL_STARTED).await;
+    release.helm("upgrade", &["--reuse-values", "--set", "host.env.AX_DRAIN_SEC=60"]).await;
+    assert_eq!(running.finish().await.text(), "finished");
+    let [(_, upgraded), _] = release.replicas("main").await;
+    assert_eq!(upgraded.run("s", [bash("cat note")]).await, "kept\n");
+}

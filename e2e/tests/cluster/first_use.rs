@@ -1,0 +1,112 @@
+use ax_e2e::{
+    assert_has,
+    client::Client,
+    cluster::{Release, plain_pod},
+    local::agent,
+    model::{KEY, bash, script},
+    scenarios::{self, connection_probe},
+};
+use serde_json::{Value, json};
+
+#[tokio::test]
+async fn from_helm_install_to_isolated_turns_on_two_replicas() {
+    let release = Release::install(&[]).await;
+    release.kubectl("apply -f examples/").await;
+    release.kubectl("wait agent --all --for condition=Ready --timeout 2m").await;
+    release.kubectl("wait agent --all --for condition=NetworkIsolated").await;
+    release.apply(plain_pod("outsider", "ax-agent:dev", &["sleep", "infinity"])).await;
+    let [(first_pod, first), (second_pod, second)] = release.replicas("helper").await;
+
+    warm_pods_answer_and_are_replaced(&release, &first, &second).await;
+    both_formats_work_and_the_service_answers(&release, &second).await;
+    let internal = [release.forward(&first_pod, 8081).await, release.forward(&second_pod, 8081).await];
+    a_turns_token_works_at_each_replica_until_it_ends(&first, &second, &internal).await;
+    the_shell_is_confined(&release, &first).await;
+    scenarios::bad_requests_are_refused_and_lose_nothing(&second).await;
+    let misspelt = agent("typo", &["openai/scripted"], json!({"instructons": "Be brief."}));
+    assert_has!(release.try_apply(misspelt).await.unwrap_err(), r#"unknown field "spec.instructons""#);
+    assert_has!(
+        release.try_apply(agent("typo", &["gpt-5"], Value::Null)).await.unwrap_err(),
+        "write a model as provider/model"
+    );
+
+    assert_eq!(release.exec("outsider", "curl -s model:8000/refusals").await, "[]");
+    let logs = release.kubectl("logs -l app.kubernetes.io/name=ax --tail -1").await;
+    assert!(logs.contains("chat_complete") && !logs.contains(KEY) && !logs.contains(&release.admin_token));
+}
+
+async fn warm_pods_answer_and_are_replaced(release: &Release, first: &Client, second: &Client) {
+    let warm = release.pods("helper", "warm", 2).await;
+    let session = scenarios::openai_client_has_a_file_written_and_run(first).await;
+    let pod = first.run(&session, [bash("printf $HOSTNAME")]).await;
+    assert!(warm.contains(&pod), "{pod} is not among {warm:?}");
+    assert_eq!(second.run(&session, [bash("echo $HOSTNAME; ls")]).await, format!("{pod}\nsum.sh\n"));
+
+    let other = second.run("other", [bash("printf $HOSTNAME; ls")]).await;
+    assert!(warm.contains(&other) && other != pod, "{other}");
+    assert_eq!(release.pods("helper", "bound", 2).await, warm);
+    release.pods("helper", "warm", 2).await;
+    let owner = release.get(&format!("pod {pod}")).await["metadata"]["ownerReferences"][0].take();
+    let claim = release.get(&format!("session {}", owner["name"].as_str().unwrap())).await;
+    assert_eq!(claim["status"], json!({"phase": "Running", "pod": pod}));
+
+    let turn = async |client: &Client| {
+        client.run("other", [bash("mkdir busy && sleep 0.1 && rmdir busy && echo alone")]).await
+    };
+    assert_eq!(futures::future::join_all([first, second, first, second].map(turn)).await, ["alone\n"; 4]);
+}
+
+async fn both_formats_work_and_the_service_answers(release: &Release, client: &Client) {
+    // The official client takes the first agent that is listed.
+    release.apply(agent("a-cold-one", &["openai/scripted"], json!({"sandbox": {"warm": 0}}))).await;
+    release.kubectl("wait agent/a-cold-one --for condition=Ready").await;
+    scenarios::openai_client_has_a_file_written_and_run(client).await;
+    release.pods("a-cold-one", "bound", 1).await;
+
+    release.kubectl("wait pod/outsider --for condition=Ready").await;
+    let body = json!({"model": "helper", "session_id": "other", "messages": [{"role": "user", "content": script([bash("echo $((6*7))")])}]});
+    let curl = format!(
+        "curl -sS ax-host:8080/v1/chat/completions -H 'Authorization: Bearer {}' -d '{body}'",
+        release.admin_token
+    );
+    assert_eq!(
+        release
+            .exec("outsider", &format!("for _ in $(seq 10); do {curl}; done"))
+            .await
+            .matches(r#""content":"42\n""#)
+            .count(),
+        10
+    );
+}
+
+async fn a_turns_token_works_at_each_replica_until_it_ends(first: &Client, second: &Client, internal: &[String]) {
+    let (running, token) = scenarios::hold_turn(first, "other").await;
+    for url in internal {
+        scenarios::anthropic_client_is_served(url, &token, "gpt-5").await;
+    }
+    second.cancel(&running.turn).await.ok();
+    running.finish().await.failure("turn_cancelled");
+    for url in internal {
+        scenarios::anthropic_client_is_refused(url, &token, "gpt-5").await;
+        assert_eq!(Client::new(url, &first.token, "").post("/internal/work", json!({})).await.status, 401);
+    }
+}
+
+async fn the_shell_is_confined(release: &Release, client: &Client) {
+    scenarios::shell_finds_no_secret(client).await;
+    let model = release.kubectl("get pod model -o jsonpath={.status.podIP}").await;
+    let service =
+        async |name: &str| release.kubectl(&format!("get service {name} -o jsonpath={{.spec.clusterIP}}")).await;
+    let host = service("ax-host").await;
+    for address in [format!("{model}:8000"), format!("{}:8000", service("model").await), format!("{host}:8080")] {
+        assert_eq!(release.exec("outsider", &connection_probe(&address)).await, "reached\n");
+        assert_eq!(client.run("secrets", [bash(&connection_probe(&address))]).await, "blocked\n");
+    }
+    let internal = connection_probe(&format!("{host}:8081"));
+    assert_eq!(client.run("secrets", [bash(&internal)]).await, "reached\n");
+    assert_eq!(release.exec("outsider", &internal).await, "blocked\n");
+    assert_eq!(client.run("secrets", [bash("getent hosts model || ls /var/run/secrets")]).await, "ax\n");
+
+    client.delete("/v1/chat/sessions/secrets").await.ok();
+    release.pods("helper", "bound", 2).await;
+}

@@ -1,0 +1,87 @@
+//! `ax serve` as it starts, and `ax send`.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Stdio};
+
+use ax_e2e::{
+    assert_has, eventually,
+    local::{ADMIN_TOKEN, Host, ax},
+    model::{Format, KEY, Model, bash, script},
+    stdout_of,
+};
+use serde_json::Value;
+use tokio::{io::AsyncWriteExt, process::Command};
+
+async fn error_of(command: &mut Command) -> String {
+    let output = command.output().await.unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+fn serve(home: &Path) -> Command {
+    let mut serve = ax();
+    serve.arg("serve").env("HOME", home).env("OPENAI_BASE_URL", "http://127.0.0.1:9/v1");
+    serve
+}
+
+#[tokio::test]
+async fn with_only_a_key_it_serves_main_on_a_socket_and_send_finds_the_token() {
+    let (home, model) = (tempfile::tempdir().unwrap(), Model::start("127.0.0.1:0").await);
+    let socket = home.path().join("ax.sock");
+    let mut server = serve(home.path());
+    server.arg("--socket").arg(&socket).env("OPENAI_API_KEY", KEY).env("OPENAI_BASE_URL", format!("{}/v1", model.url));
+    let _server = server.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    eventually("it listens", async || socket.exists().then_some(())).await;
+
+    let mut send = ax();
+    send.args(["send", &script([bash("printf hello")])])
+        .env("HOME", home.path())
+        .env("AX_URL", format!("unix:{}", socket.display()));
+    assert_eq!(stdout_of(send.output().await.unwrap()), "hello\n");
+    for file in ["ax.sock", ".ax/admin-token", ".ax/ax.db"] {
+        assert_eq!(fs::metadata(home.path().join(file)).unwrap().permissions().mode() & 0o777, 0o600, "{file}");
+    }
+    assert_has!(error_of(serve(home.path()).env("OPENAI_API_KEY", KEY)).await, "another `ax serve` is using it");
+}
+
+#[tokio::test]
+async fn without_a_key_it_says_which_to_set() {
+    let home = tempfile::tempdir().unwrap();
+    assert_has!(error_of(&mut serve(home.path())).await, "export ANTHROPIC_API_KEY=");
+    assert_has!(error_of(serve(home.path()).args(["--model", "groq/x"])).await, "set GROQ_API_KEY");
+}
+
+#[tokio::test]
+async fn without_a_working_sandbox_it_says_what_to_do_and_serves_nothing() {
+    let home = tempfile::tempdir().unwrap();
+    let attempt = async || error_of(serve(home.path()).env("OPENAI_API_KEY", KEY).env("PATH", home.path())).await;
+    assert_has!(attempt().await, "sudo apt-get install bubblewrap");
+
+    // A program that ends at once, as bubblewrap does where it may not make namespaces.
+    std::os::unix::fs::symlink("/bin/false", home.path().join("bwrap")).unwrap();
+    assert_has!(attempt().await, "user.max_user_namespaces");
+}
+
+#[tokio::test]
+async fn send_reads_standard_input_continues_a_session_and_reports_errors() {
+    let host = Host::start(Format::Anthropic).await;
+    let send = || {
+        let mut send = ax();
+        send.arg("send").env("AX_URL", &host.url).env("AX_TOKEN", ADMIN_TOKEN);
+        send
+    };
+    let mut piped = send().arg("--json").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    piped.stdin.take().unwrap().write_all(script([bash("printf kept > note")]).as_bytes()).await.unwrap();
+    let completion: Value = serde_json::from_str(&stdout_of(piped.wait_with_output().await.unwrap())).unwrap();
+    let session = completion["session_id"].as_str().unwrap();
+    assert_eq!(
+        stdout_of(send().args(["--session", session, &script([bash("cat note")])]).output().await.unwrap()),
+        "kept\n"
+    );
+
+    assert_has!(error_of(send().args(["--agent", "nobody", "hi"])).await, "there is no agent `nobody`");
+    assert_has!(error_of(send().arg("hi").env("AX_TOKEN", "wrong")).await, "invalid_api_key");
+    assert_has!(
+        error_of(send().arg("hi").env("AX_URL", format!("unix:{}", host.path("none").display()))).await,
+        "ax serve"
+    );
+}

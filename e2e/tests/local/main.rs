@@ -1,0 +1,16 @@
+//! Black-box tests of `ax serve`, with real sandboxes and the scripted model.
+
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod access;
+mod bad_input;
+mod commands;
+mod conversations;
+mod files;
+mod isolation;
+mod lifecycle;
+mod llm_proxy;
+mod manifests;
+mod provider_faults;
+mod providers;
+mod shell;
