@@ -9,9 +9,6 @@ use anyhow::Context;
 use ax_host::modes::local;
 use clap::{Parser, Subcommand};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// An AI assistant with a shell and files, in a sandbox, behind an OpenAI-compatible API
 #[derive(Parser)]
 #[command(name = "ax", version)]
@@ -32,7 +29,7 @@ enum Command {
         #[arg(short, long = "file", value_name = "FILE_OR_DIR", required = true)]
         files: Vec<PathBuf>,
     },
-    /// What `ax serve` runs inside each sandbox
+    /// What `ax serve` runs inside each sandbox, unless `ax-agent` is beside this program
     #[command(hide = true)]
     Agent,
 }
@@ -59,7 +56,10 @@ fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result
 
 async fn serve(options: local::Options) -> anyhow::Result<()> {
     ax_host::logging::init();
-    local::serve(options, &std::env::current_exe().context("can't find the ax program itself")?).await
+    // `ax-agent` is the same agent without the host linked in, and takes a third of the memory.
+    let this = std::env::current_exe().context("can't find the ax program itself")?;
+    let agent = Some(this.with_file_name("ax-agent")).filter(|program| program.is_file()).unwrap_or(this);
+    local::serve(options, &agent).await
 }
 
 fn validate(files: &[PathBuf]) -> anyhow::Result<()> {

@@ -8,8 +8,9 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use bytes::Bytes;
 use futures::StreamExt;
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 
 /// How long the rest of a refused body is read. Closing at once would reset the connection, and many
 /// clients would report that instead of the refusal.
@@ -20,20 +21,24 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<Token> {
     scheme.eq_ignore_ascii_case("bearer").then(|| Token::new(token.trim()))
 }
 
-pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Failure> {
+pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Failure> {
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let mut chunks = body.into_data_stream();
     if announced > limit {
         return Err(too_large(chunks, limit));
     }
+    let mut bytes = Vec::with_capacity(announced);
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| Code::InvalidRequest.because(format!("the body broke off: {error}")))?;
+        if announced > 0 && chunk.len() == announced {
+            return Ok(chunk);
+        }
         if bytes.len() + chunk.len() > limit {
             return Err(too_large(chunks, limit));
         }
         bytes.extend_from_slice(&chunk);
     }
-    Ok(bytes)
+    Ok(bytes.into())
 }
 
 fn too_large(rest: BodyDataStream, limit: usize) -> Failure {
@@ -43,7 +48,7 @@ fn too_large(rest: BodyDataStream, limit: usize) -> Failure {
 }
 
 /// An error names the field that it is about.
-pub(crate) fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Failure> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice(bytes).map_err(|error| {
         let located = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes));

@@ -1,9 +1,6 @@
 use ax_host::modes::cluster;
 use clap::Parser;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[tokio::main]
 async fn main() -> std::process::ExitCode {
     let options = cluster::Options::parse();

@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Stdio};
 
 use ax_e2e::{
-    assert_has, eventually,
+    assert_has, built, eventually,
     local::{ADMIN_TOKEN, Host, ax},
     model::{Format, KEY, Model, bash, script},
     stdout_of,
@@ -41,6 +41,24 @@ async fn with_only_a_key_it_serves_main_on_a_socket_and_send_finds_the_token() {
         assert_eq!(fs::metadata(home.path().join(file)).unwrap().permissions().mode() & 0o777, 0o600, "{file}");
     }
     assert_has!(error_of(serve(home.path()).env("OPENAI_API_KEY", KEY)).await, "another `ax serve` is using it");
+}
+
+#[tokio::test]
+async fn the_ax_program_alone_is_enough() {
+    let (home, model) = (tempfile::tempdir_in(built("")).unwrap(), Model::start("127.0.0.1:0").await);
+    fs::hard_link(built("ax"), home.path().join("ax")).unwrap();
+    let mut server = Command::new(home.path().join("ax"));
+    server.args(["serve", "--socket", "ax.sock", "--data-dir", "."]).current_dir(&home).kill_on_drop(true).env_clear();
+    server.envs([
+        ("PATH", &*std::env::var("PATH").unwrap()),
+        ("ANTHROPIC_API_KEY", KEY),
+        ("ANTHROPIC_BASE_URL", &model.url),
+    ]);
+    let _server = server.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    eventually("it listens", async || home.path().join("ax.sock").exists().then_some(())).await;
+    let mut send = ax();
+    send.args(["send", "--url", "unix:ax.sock", "--data-dir", ".", &script([bash("printf hello")])]).current_dir(&home);
+    assert_eq!(stdout_of(send.output().await.unwrap()), "hello\n");
 }
 
 #[tokio::test]

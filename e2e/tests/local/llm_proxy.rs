@@ -89,13 +89,14 @@ async fn whatever_would_make_the_provider_fetch_or_run_something_is_refused() {
         proxy.post(MESSAGES, request(json!({"model": "costly"}))).await.refusal(403, "forbidden"),
         "anthropic/scripted"
     );
+    let twice = request(json!({"tools": []})).to_string().replacen('{', r#"{"to\u006fls":[],"#, 1);
+    let twice = Reply::to(proxy.request(Method::POST, MESSAGES).body(twice)).await;
+    assert_has!(twice.refusal(400, "invalid_request"), "duplicate field `tools`");
     assert!(host.model.received().is_empty());
 
-    // With a key given twice, the provider must not get the one that was not screened.
-    let twice =
-        request(json!({"tools": []})).to_string().replacen('{', r#"{"tools":[{"type":"web_fetch_20250910"}],"#, 1);
-    Reply::to(proxy.request(Method::POST, MESSAGES).body(twice)).await.ok();
-    assert_eq!(host.model.last_body()["tools"], json!([]));
+    let allowed = json!({"model": "anthropic/scripted", "tools": [{"type": "bash_20250124", "name": "bash"}]});
+    proxy.post(MESSAGES, request(allowed.clone())).await.ok();
+    assert_eq!(*host.model.last_body(), request(json!({"tools": allowed["tools"]})));
 }
 
 #[tokio::test]

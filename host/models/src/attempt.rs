@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ax_protocol::{Block, Reply, Stop, Usage};
+use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use reqwest::{RequestBuilder, Url, header};
 use serde_json::Value;
@@ -38,7 +39,7 @@ pub(crate) fn parse_event(data: &str) -> Result<Value, CallError> {
 }
 
 impl Models {
-    pub(crate) fn post(&self, provider: &Provider, url: Url, body: Vec<u8>) -> RequestBuilder {
+    pub(crate) fn post(&self, provider: &Provider, url: Url, body: Bytes) -> RequestBuilder {
         let request =
             self.http.post(url).header(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
         let (request, key_header) = match provider.wire {
@@ -62,7 +63,7 @@ impl Models {
             ),
             Wire::ChatCompletions => (openai::body(model, request), Box::<openai::Decoder>::default()),
         };
-        let post = self.post(provider, provider.endpoint.clone(), body.to_string().into_bytes());
+        let post = self.post(provider, provider.endpoint.clone(), body.to_string().into());
         let deadline = Instant::now() + self.limits.timeout;
         let late = |_| CallError::TimedOut(self.limits.timeout);
         async_stream::try_stream! {

@@ -3,8 +3,7 @@
 mod request;
 mod stream;
 
-use std::time::Duration;
-
+use bytes::Bytes;
 pub use request::block;
 pub(crate) use request::body;
 use reqwest::{Response, header::HeaderMap};
@@ -28,13 +27,13 @@ impl Models {
         provider: &Provider,
         endpoint: Endpoint,
         headers: HeaderMap,
-        body: Vec<u8>,
+        body: Bytes,
     ) -> Result<Response, CallError> {
         let mut url = provider.endpoint.clone();
         if endpoint == Endpoint::CountTokens {
             url.set_path(&format!("{}/count_tokens", url.path()));
         }
-        let limit: Duration = self.limits.timeout;
+        let limit = self.limits.timeout;
         let sent = self.post(provider, url, body).headers(headers).timeout(limit).send().await;
         sent.map_err(|error| {
             if error.is_timeout() && !error.is_connect() {

@@ -27,10 +27,8 @@ impl LlmProxy {
         endpoint: Endpoint,
         headers: &HeaderMap,
     ) -> Result<Response, Failure> {
-        let Call { turn, model, provider, mut body } = call;
-        body.insert("model".into(), model.name.as_str().into());
-        // The provider gets what was screened, not the caller's bytes, which it might read differently.
-        let bytes = serde_json::to_vec(&body).map_err(|error| Code::Internal.because(error.to_string()))?;
+        let Call { turn, model, provider, body } = call;
+        let (streamed, bytes) = (body.streamed, body.for_model(&model.name));
         let betas = headers.iter().filter(|(name, _)| *name == "anthropic-beta");
         let betas = betas.map(|(name, value)| (name.clone(), value.clone())).collect();
         let failed = |error: CallError| error.into_failure(model, provider);
@@ -42,7 +40,7 @@ impl LlmProxy {
         let mut tab = self.meter.tab(&turn.id);
         tab.model = model.to_string();
         let broke = || Code::ProviderUnavailable.because("the provider's reply broke off");
-        if body.get("stream").is_none_or(|stream| stream != true) {
+        if !streamed {
             let bytes = response.bytes().await.map_err(|_| broke())?;
             serde_json::from_slice::<Counted>(&bytes).unwrap_or_default().usage.update(&mut tab.usage);
             return Ok(([(header::CONTENT_TYPE, "application/json")], bytes).into_response());

@@ -17,8 +17,9 @@ use axum::{
     routing::post,
 };
 use bytes::Bytes;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use self::screen::Screened;
 use super::{LiveTurn, LiveTurns, Meter};
 use crate::{Limits, http};
 
@@ -34,7 +35,7 @@ struct Call<'a> {
     turn: Arc<LiveTurn>,
     model: &'a ModelId,
     provider: &'a Provider,
-    body: Map<String, Value>,
+    body: Screened,
 }
 
 pub(super) fn routes(proxy: Arc<LlmProxy>) -> Router {
@@ -54,9 +55,8 @@ impl LlmProxy {
     async fn serve(&self, endpoint: Endpoint, request: Request) -> Result<Response, Failure> {
         let (parts, body) = request.into_parts();
         let turn = self.live.authenticate(key(&parts.headers).as_ref()).await?;
-        let body: Map<String, Value> = http::parse_json(&http::read_body(body, self.limits.max_body_bytes).await?)?;
-        screen::check(&body)?;
-        let model = self.pick(&turn, body.get("model"))?;
+        let body = Screened::new(http::read_body(body, self.limits.max_body_bytes).await?)?;
+        let model = self.pick(&turn, &body.model)?;
         let call = Call { turn: turn.clone(), model, provider: self.models.providers().get(model)?, body };
         match (call.provider.wire, endpoint) {
             (Wire::Messages, _) => turn.while_running(self.forward(call, endpoint, &parts.headers)).await?,
@@ -68,17 +68,14 @@ impl LlmProxy {
     }
 
     /// A model is named with or without its provider.
-    fn pick<'a>(&self, turn: &'a LiveTurn, asked: Option<&Value>) -> Result<&'a ModelId, Failure> {
-        let asked =
-            asked.and_then(Value::as_str).ok_or_else(|| Code::InvalidRequest.because("model: must be a string"))?;
+    fn pick<'a>(&self, turn: &'a LiveTurn, asked: &str) -> Result<&'a ModelId, Failure> {
         let named =
             |model: &&ModelId| model.name == asked || asked.split_once('/') == Some((&model.provider, &model.name));
-        turn.agent.models().filter(named).min_by_key(|model| self.models.providers().get(model).is_err()).ok_or_else(
-            || {
-                let allowed: Vec<String> = turn.agent.models().map(ModelId::to_string).collect();
-                Code::Forbidden.because(format!("model: this agent may use only {}", allowed.join(", ")))
-            },
-        )
+        let best = turn.agent.models().filter(named).min_by_key(|model| self.models.providers().get(model).is_err());
+        best.ok_or_else(|| {
+            let allowed: Vec<String> = turn.agent.models().map(ModelId::to_string).collect();
+            Code::Forbidden.because(format!("model: this agent may use only {}", allowed.join(", ")))
+        })
     }
 }
 

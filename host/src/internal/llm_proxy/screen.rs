@@ -1,73 +1,163 @@
 //! Refuses whatever would make the provider fetch or run something, which would be a way out of the
-//! sandbox. Each check lists what is allowed, so a feature that providers add later is refused too.
+//! sandbox.
+//!
+//! The types here list what is allowed, so a feature that providers add later is refused too. They also
+//! refuse a key that is given twice, which the provider might resolve the other way. That makes it safe to
+//! pass on the caller's own bytes, and no copy of the body is ever built.
+
+#![expect(dead_code, reason = "most fields are here only to be checked as they are parsed")]
+
+use std::{borrow::Cow, fmt, marker::PhantomData};
 
 use ax_protocol::{Code, Failure};
-use serde_json::{Map, Value};
+use bytes::Bytes;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IgnoredAny, SeqAccess, Visitor},
+};
+use serde_json::value::RawValue;
 
-const FIELDS: [&str; 17] = [
-    "model",
-    "messages",
-    "max_tokens",
-    "stream",
-    "system",
-    "tools",
-    "tool_choice",
-    "thinking",
-    "temperature",
-    "top_p",
-    "top_k",
-    "stop_sequences",
-    "metadata",
-    "cache_control",
-    "context_management",
-    "output_config",
-    "service_tier",
-];
+use crate::http;
+
 /// Tools that Anthropic defines and the caller runs. Their types end in a date.
 const CALLERS_TOOLS: [&str; 4] = ["bash", "text_editor", "computer", "memory"];
 
-pub(super) fn check(body: &Map<String, Value>) -> Result<(), Failure> {
-    if let Some((field, _)) = body.iter().find(|(field, value)| !value.is_null() && !FIELDS.contains(&field.as_str())) {
-        return Err(refuse("the field", &Value::from(field.as_str())));
+/// A body that is safe to pass on.
+pub(super) struct Screened {
+    pub(super) model: String,
+    pub(super) streamed: bool,
+    bytes: Bytes,
+    /// Where the model's name is in `bytes`, quotes included.
+    model_at: std::ops::Range<usize>,
+}
+
+impl Screened {
+    pub(super) fn new(bytes: Bytes) -> Result<Self, Failure> {
+        let body: Body<'_> = http::parse_json(&bytes).map_err(|failure| {
+            let why = "the proxy refuses anything that could make the provider fetch or run something";
+            Code::InvalidRequest.because(format!("{:.400} ({why})", failure.message))
+        })?;
+        let quoted = body.model.get();
+        let model =
+            serde_json::from_str(quoted).map_err(|_| Code::InvalidRequest.because("model: must be a string"))?;
+        let start = quoted.as_ptr().addr() - bytes.as_ptr().addr();
+        let (streamed, model_at) = (body.stream.unwrap_or_default(), start..start + quoted.len());
+        Ok(Self { model, streamed, bytes, model_at })
     }
-    list(body.get("tools"), "tools")?.iter().try_for_each(tool)?;
-    body.get("system").map_or(Ok(()), content)?;
-    list(body.get("messages"), "messages")?.iter().try_for_each(|message| content(&message["content"]))
-}
 
-fn list<'a>(value: Option<&'a Value>, name: &str) -> Result<&'a [Value], Failure> {
-    match value {
-        None | Some(Value::Null) => Ok(&[]),
-        Some(Value::Array(items)) => Ok(items),
-        Some(_) => Err(Code::InvalidRequest.because(format!("{name}: must be a list"))),
-    }
-}
-
-fn tool(tool: &Value) -> Result<(), Failure> {
-    let kind = &tool["type"];
-    let dated = kind.as_str().and_then(|kind| kind.rsplit_once('_')).filter(|(_, date)| date.parse::<u32>().is_ok());
-    let callers = kind.is_null() || kind == "custom" || dated.is_some_and(|(name, _)| CALLERS_TOOLS.contains(&name));
-    if callers { Ok(()) } else { Err(refuse("the server tool", kind)) }
-}
-
-fn content(content: &Value) -> Result<(), Failure> {
-    if content.is_string() { Ok(()) } else { list(Some(content), "content")?.iter().try_for_each(block) }
-}
-
-fn block(block: &Value) -> Result<(), Failure> {
-    match block["type"].as_str() {
-        Some("text" | "thinking" | "redacted_thinking" | "tool_use") => Ok(()),
-        Some("tool_result" | "search_result") => content(&block["content"]),
-        Some("image" | "document") => match block["source"]["type"].as_str() {
-            Some("base64" | "text") => Ok(()),
-            Some("content") => content(&block["source"]["content"]),
-            _ => Err(refuse("a source of type", &block["source"]["type"])),
-        },
-        _ => Err(refuse("a block of type", &block["type"])),
+    /// The body, addressed to the provider's own name for the model.
+    pub(super) fn for_model(self, name: &str) -> Bytes {
+        if self.model == name {
+            return self.bytes;
+        }
+        let quoted = serde_json::Value::from(name).to_string();
+        [&self.bytes[..self.model_at.start], quoted.as_bytes(), &self.bytes[self.model_at.end..]].concat().into()
     }
 }
 
-fn refuse(what: &str, name: &Value) -> Failure {
-    let name: String = name.to_string().chars().take(100).collect();
-    Code::InvalidRequest.because(format!("{what} {name} is refused: it could make the provider fetch or run something"))
+type Any = Option<IgnoredAny>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Body<'a> {
+    #[serde(borrow)]
+    model: &'a RawValue,
+    messages: Each<Message>,
+    system: Option<Each<Block>>,
+    tools: Option<Each<Tool>>,
+    stream: Option<bool>,
+    max_tokens: Any,
+    tool_choice: Any,
+    thinking: Any,
+    temperature: Any,
+    top_p: Any,
+    top_k: Any,
+    stop_sequences: Any,
+    metadata: Any,
+    cache_control: Any,
+    context_management: Any,
+    output_config: Any,
+    service_tier: Any,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    content: Each<Block>,
+}
+
+#[derive(Deserialize)]
+struct Block {
+    r#type: BlockType,
+    content: Option<Each<Block>>,
+    source: Option<Source>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum BlockType {
+    Text,
+    Image,
+    Document,
+    Thinking,
+    RedactedThinking,
+    ToolUse,
+    ToolResult,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    r#type: SourceType,
+    content: Option<Each<Block>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SourceType {
+    Base64,
+    Text,
+    Content,
+}
+
+#[derive(Deserialize)]
+struct Tool {
+    r#type: Option<ToolType>,
+}
+
+struct ToolType;
+
+impl<'de> Deserialize<'de> for ToolType {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let kind = Cow::<str>::deserialize(deserializer)?;
+        let dated = kind.rsplit_once('_').filter(|(_, date)| date.parse::<u32>().is_ok());
+        if kind == "custom" || dated.is_some_and(|(name, _)| CALLERS_TOOLS.contains(&name)) {
+            return Ok(Self);
+        }
+        Err(de::Error::custom(format_args!("`{kind}` is a server tool")))
+    }
+}
+
+/// Plain text, or a list whose items have each been checked as a `T`.
+struct Each<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Each<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self(PhantomData))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Each<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or a list")
+    }
+
+    fn visit_str<E>(self, _: &str) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<T>()?.is_some() {}
+        Ok(self)
+    }
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Call, LlmProxy, error_body, event, event_stream};
-use crate::random;
+use crate::{http, random};
 
 #[derive(Deserialize)]
 struct Body {
@@ -38,8 +38,7 @@ struct WireMessage {
 
 impl LlmProxy {
     pub(super) async fn translate(&self, call: Call<'_>) -> Result<Response, Failure> {
-        let body = serde_path_to_error::deserialize(Value::Object(call.body));
-        let request = request(body.map_err(|error| Code::InvalidRequest.because(error.to_string()))?)?;
+        let request = request(http::parse_json(&call.body.for_model(&call.model.name))?)?;
         let (models, chain, turn, streamed) = (self.models.clone(), [call.model.clone()], call.turn, request.streamed);
         let mut tab = self.meter.tab(&turn.id);
         let mut events = Box::pin(async_stream::stream! {

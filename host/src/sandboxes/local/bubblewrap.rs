@@ -18,7 +18,7 @@ use crate::modes::data_dir::{DataDir, INTERNAL_SOCKET};
 
 /// `nobody`. Inside the sandbox it is named `agent`.
 const AGENT_UID: u32 = 65534;
-const AGENT_PROGRAM: &str = "/run/ax/ax";
+const AGENT_PROGRAM: &str = "/run/ax/ax-agent";
 
 /// Programs and libraries. On most systems all but the first are links into it.
 const SYSTEM: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];

@@ -29,6 +29,9 @@ use crate::{agents::Agents, internal::Ipc, modes::data_dir::DataDir};
 /// The pause after a warm sandbox has failed to start.
 const RETRY: Duration = Duration::from_secs(5);
 
+/// The pool is refilled this long after a claim, so that the new sandbox does not compete with the turn's start.
+const HEAD_START: Duration = Duration::from_millis(5);
+
 pub(crate) struct LocalSandboxes {
     launcher: Launcher,
     agents: Agents,
@@ -150,6 +153,7 @@ impl Sandboxes for LocalSandboxes {
         };
         sandbox.send(Order::Run(self.launcher.ipc.live.work(job.turn, job.token.token())));
         if claimed {
+            tokio::time::sleep(HEAD_START).await;
             self.changed.notify_waiters();
         }
         sandbox.gone().await;
