@@ -8,6 +8,6 @@ spec:
   instructions: Be brief. When a question can be settled by running something, run it.
   models:
     # Tried in order. A model whose provider has no key is passed over.
-    default: [anthropic/claude-sonnet-5-6, openai/gpt-5]
+    default: [anthropic/claude-sonnet-5-6, openai/gpt-5.6-sol]
   sandbox:
     warm: 2

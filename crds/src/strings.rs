@@ -25,7 +25,7 @@ impl JsonSchema for ModelName {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let rule = "self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')";
-        checked_string(200, rule, "write a model as provider/model, such as openai/gpt-5")
+        checked_string(200, rule, "write a model as provider/model, such as anthropic/claude-sonnet-5-6")
     }
 }
 

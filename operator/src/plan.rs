@@ -13,6 +13,9 @@ use kube::ResourceExt;
 /// A host withdraws its own claim. One that has waited this long was left by a host that died.
 const ABANDONED: SignedDuration = SignedDuration::from_mins(15);
 
+/// A warm pod that has failed keeps its place this long. Its successor would most likely fail too.
+const HOLD: SignedDuration = SignedDuration::from_secs(30);
+
 #[derive(Debug, Default)]
 pub(crate) struct Plan<'a> {
     pub(crate) adopt: Vec<(&'a Pod, &'a Session)>,
@@ -40,7 +43,8 @@ pub(crate) fn plan<'a>(
 ) -> Plan<'a> {
     let mut plan = Plan::default();
     let present = pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
-    let (finished, usable): (Vec<_>, Vec<_>) = present.partition(|pod| has_finished(pod));
+    let (finished, usable): (Vec<_>, Vec<_>) =
+        present.partition(|pod| has_finished(pod) && (is_bound(pod) || is_older(*pod, HOLD, now)));
     plan.delete_pods = finished;
     let mut unclaimed: HashMap<String, &Pod> = usable.into_iter().map(|pod| (pod.name_any(), pod)).collect();
     for session in sessions.iter().filter(|session| session.metadata.deletion_timestamp.is_none()) {
@@ -66,7 +70,6 @@ pub(crate) fn plan<'a>(
 
 impl<'a> Plan<'a> {
     fn settle(&mut self, session: &'a Session, pod: Option<&'a Pod>, now: Timestamp) {
-        let is_old = session.creation_timestamp().is_some_and(|created| now.duration_since(created.0) > ABANDONED);
         let (phase, message) = match pod {
             Some(pod) if !session.spec.released => {
                 self.adopt.extend((!is_bound(pod)).then_some((pod, session)));
@@ -76,7 +79,7 @@ impl<'a> Plan<'a> {
             None if session.spec.prompt.is_some() => {
                 (SessionPhase::Failed, Some("this version of ax does not run spec.prompt".to_owned()))
             }
-            None if session.spec.pod.is_none() && !is_old => {
+            None if session.spec.pod.is_none() && !is_older(session, ABANDONED, now) => {
                 self.pending += 1;
                 (SessionPhase::Pending, None)
             }
@@ -96,7 +99,11 @@ fn is_bound(pod: &Pod) -> bool {
     pod.labels().get(STATE_LABEL).is_some_and(|state| state == BOUND)
 }
 
-fn has_finished(pod: &Pod) -> bool {
+fn is_older(object: &impl ResourceExt, age: SignedDuration, now: Timestamp) -> bool {
+    object.creation_timestamp().is_some_and(|created| now.duration_since(created.0) > age)
+}
+
+pub(crate) fn has_finished(pod: &Pod) -> bool {
     matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded"))
 }
 
@@ -155,6 +162,15 @@ mod tests {
         let plan = decide(50, &sessions, &pods);
         assert_eq!(names(&plan.delete_pods), ["a-new-1", "a-new-2"]);
         assert_eq!((plan.delete_sessions.len(), plan.warm.len(), plan.create), (2, 0, 2));
+    }
+
+    #[test]
+    fn a_warm_pod_that_fails_is_replaced_only_after_a_while() {
+        let metadata = json!({"name": "a-new-1", "creationTimestamp": Timestamp::UNIX_EPOCH});
+        let pods = [serde_json::from_value(json!({"metadata": metadata, "status": {"phase": "Failed"}})).unwrap()];
+        let at = |age| plan(&Sandbox { warm: 1, ..Sandbox::default() }, "new", &[], &pods, Timestamp::UNIX_EPOCH + age);
+        assert_eq!((at(HOLD).create, at(HOLD).delete_pods.len()), (0, 0));
+        assert_eq!((at(HOLD * 2).create, at(HOLD * 2).delete_pods.len()), (1, 1));
     }
 
     #[test]

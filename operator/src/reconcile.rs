@@ -118,7 +118,8 @@ impl Reconciler {
         let plan = plan::plan(&agent.spec.sandbox, &template.hash, &sessions, &pods, Timestamp::now());
         self.settle_sessions(&plan).await?;
         let refusal = self.create_pods(agent, &template, plan.create).await.err();
-        let is_settled = refusal.is_none() && plan.retire.is_empty();
+        let is_settled =
+            refusal.is_none() && plan.retire.is_empty() && !plan.warm.iter().any(|pod| plan::has_finished(pod));
         let isolation_required = self.options.require_network_isolation;
         let seen = Observation { plan: &plan, template: &template.hash, isolation_required, refusal };
         let status = status::status(agent, &seen, Timestamp::now());

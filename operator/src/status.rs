@@ -103,11 +103,15 @@ fn last_exit(pod: &Pod) -> Option<i32> {
 
 /// Why a pod is not starting, in the words of the scheduler or the kubelet.
 fn trouble(pod: &Pod) -> Option<Verdict> {
-    let mut conditions = pod.status.as_ref()?.conditions.iter().flatten();
+    let status = pod.status.as_ref()?;
+    let mut conditions = status.conditions.iter().flatten();
     let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
-    let waiting =
-        || container(pod)?.state.as_ref()?.waiting.as_ref().map(|waiting| (&waiting.reason, &waiting.message));
-    let (reason, message) = unscheduled.map(|condition| (&condition.reason, &condition.message)).or_else(waiting)?;
+    let waiting = container(pod).and_then(|container| container.state.as_ref()?.waiting.as_ref());
+    let (reason, message) = match (unscheduled, waiting) {
+        (Some(condition), _) => (&condition.reason, &condition.message),
+        (None, Some(waiting)) => (&waiting.reason, &waiting.message),
+        (None, None) => (&status.reason, &status.message),
+    };
     let reason = reason.as_deref().filter(|reason| *reason != "ContainerCreating")?;
     Some(verdict("False", reason, message.as_deref().unwrap_or(reason)))
 }

@@ -70,6 +70,7 @@ impl Request {
     /// Parses strictly. An error comes with the call's id, where it had one, so that it can be answered.
     pub fn parse(bytes: &[u8]) -> Result<Self, (Option<String>, Failure)> {
         let invalid = |cause: String| Code::InvalidRequest.because(format!("invalid IPC request: {cause}"));
+        crate::json::check_size(bytes).map_err(|failure| (None, failure))?;
         let mut fields: Map<String, Value> =
             serde_json::from_slice(bytes).map_err(|error| (None, invalid(error.to_string())))?;
         let id = match fields.remove("_msgId") {

@@ -7,6 +7,7 @@ mod content;
 mod failure;
 mod ids;
 pub mod ipc;
+pub mod json;
 pub mod sandbox;
 pub mod tools;
 mod work;

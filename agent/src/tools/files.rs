@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Write as _,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, Read},
 };
 
 use ax_protocol::tools::{EditFile, ReadFile, WriteFile};
@@ -52,7 +52,7 @@ fn read_page(workspace: &Workspace, call: &ReadFile, room: usize) -> io::Result<
 
 pub(super) fn write(workspace: &Workspace, call: &WriteFile) -> Outcome {
     let WriteFile { path, content } = call;
-    replace(workspace, path, content.as_bytes()).map_err(|error| format!("Can't write {path}: {error}"))?;
+    workspace.write(path, content.as_bytes()).map_err(|error| format!("Can't write {path}: {error}"))?;
     Ok(format!("Wrote {} bytes to {path}", content.len()))
 }
 
@@ -61,7 +61,7 @@ pub(super) fn edit(workspace: &Workspace, call: &EditFile) -> Outcome {
     let failed = |cause: String| format!("Can't edit {path}: {cause}");
     let text = read_whole(workspace, path).map_err(|error| failed(error.to_string()))?;
     let edited = substitute(&text, &call.old_string, &call.new_string).map_err(|cause| failed(cause.into()))?;
-    replace(workspace, path, edited.as_bytes()).map_err(|error| failed(error.to_string()))?;
+    workspace.write(path, edited.as_bytes()).map_err(|error| failed(error.to_string()))?;
     Ok(format!("Edited {path}"))
 }
 
@@ -71,10 +71,6 @@ fn read_whole(workspace: &Workspace, path: &str) -> io::Result<String> {
         return Err(io::Error::other(format!("it is larger than {} MiB; use bash", MAX_BYTES >> 20)));
     }
     io::read_to_string(file)
-}
-
-fn replace(workspace: &Workspace, path: &str, content: &[u8]) -> io::Result<()> {
-    workspace.create(path)?.write_all(content)
 }
 
 fn substitute(text: &str, old: &str, new: &str) -> Result<String, &'static str> {

@@ -34,6 +34,7 @@ impl Toolbox {
     }
 
     pub async fn run(&self, tool: Tool, work: &Work) -> ToolOutput {
+        self.workspace.keep_open();
         let room = work.limits.result_bytes;
         let outcome = match tool {
             Tool::Bash(call) => bash::run(&call, self.workspace.root(), &self.host_url, work).await,

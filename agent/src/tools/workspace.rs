@@ -1,8 +1,9 @@
 //! Turns the paths that a model writes into open files, and refuses any that lead out of the workspace.
 
 use std::{
-    fs::File,
-    io,
+    fs::{File, Permissions},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -43,14 +44,37 @@ impl Workspace {
         open_regular(&dir, relative, OpenOptions::new().read(true))
     }
 
-    /// Opens a file to be rewritten, making it and its folders if they are missing.
-    pub(super) fn create(&self, path: &str) -> io::Result<File> {
+    /// Makes the file and its folders if they are missing. Old content is replaced in one step, so that a
+    /// full disk or a kill can't leave half of either.
+    pub(super) fn write(&self, path: &str, content: &[u8]) -> io::Result<()> {
         let path = self.resolve(path);
         let (dir, relative) = beneath(&self.root, &path)?;
         if let Some(parent) = relative.parent() {
             dir.create_dir_all(parent).map_err(name_escape)?;
         }
-        open_regular(&dir, relative, OpenOptions::new().write(true).create(true).truncate(true))
+        let mut file = open_regular(&dir, relative, OpenOptions::new().write(true).create(true))?;
+        let old = file.metadata()?;
+        if old.len() == 0 {
+            return file.write_all(content);
+        }
+        let draft = relative.with_file_name(format!(".ax-{:016x}", rand::random::<u64>()));
+        let written =
+            open_regular(&dir, &draft, OpenOptions::new().write(true).create_new(true)).and_then(|mut new| {
+                new.set_permissions(old.permissions())?;
+                new.write_all(content)?;
+                dir.rename(&draft, &dir, relative)
+            });
+        written.inspect_err(|_| drop(dir.remove_file(&draft)))
+    }
+
+    /// Undoes a `chmod` that shut the agent out of the workspace, where no tool could undo it.
+    pub(super) fn keep_open(&self) {
+        if let Ok(mode) = self.root.metadata().map(|root| root.permissions().mode())
+            && mode & 0o700 != 0o700
+        {
+            // If this fails, the tool says why it can't work.
+            std::fs::set_permissions(&self.root, Permissions::from_mode(mode | 0o700)).ok();
+        }
     }
 
     /// Follows the links in as much of `path` as exists. This only lets absolute links within the

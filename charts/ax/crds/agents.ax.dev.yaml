@@ -149,7 +149,7 @@ spec:
                       maxLength: 200
                       type: string
                       x-kubernetes-validations:
-                      - message: write a model as provider/model, such as openai/gpt-5
+                      - message: write a model as provider/model, such as anthropic/claude-sonnet-5-6
                         rule: self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')
                     maxItems: 16
                     type: array
@@ -159,7 +159,7 @@ spec:
                       maxLength: 200
                       type: string
                       x-kubernetes-validations:
-                      - message: write a model as provider/model, such as openai/gpt-5
+                      - message: write a model as provider/model, such as anthropic/claude-sonnet-5-6
                         rule: self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')
                     maxItems: 16
                     type: array
@@ -172,7 +172,7 @@ spec:
                       maxLength: 200
                       type: string
                       x-kubernetes-validations:
-                      - message: write a model as provider/model, such as openai/gpt-5
+                      - message: write a model as provider/model, such as anthropic/claude-sonnet-5-6
                         rule: self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')
                     maxItems: 16
                     type: array
@@ -182,7 +182,7 @@ spec:
                       maxLength: 200
                       type: string
                       x-kubernetes-validations:
-                      - message: write a model as provider/model, such as openai/gpt-5
+                      - message: write a model as provider/model, such as anthropic/claude-sonnet-5-6
                         rule: self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')
                     maxItems: 16
                     type: array
@@ -192,7 +192,7 @@ spec:
                       maxLength: 200
                       type: string
                       x-kubernetes-validations:
-                      - message: write a model as provider/model, such as openai/gpt-5
+                      - message: write a model as provider/model, such as anthropic/claude-sonnet-5-6
                         rule: self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')
                     maxItems: 16
                     type: array
@@ -202,7 +202,7 @@ spec:
                       maxLength: 200
                       type: string
                       x-kubernetes-validations:
-                      - message: write a model as provider/model, such as openai/gpt-5
+                      - message: write a model as provider/model, such as anthropic/claude-sonnet-5-6
                         rule: self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')
                     maxItems: 16
                     type: array

@@ -94,7 +94,7 @@ spec:
 ---
 {{ include "ax.account" (dict "root" . "name" "ax-host" "rules" `
 - {apiGroups: [ax.dev], resources: [agents], verbs: [list, watch]}
-- {apiGroups: [ax.dev], resources: [sessions], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [ax.dev], resources: [sessions], verbs: [get, list, watch, create, patch, delete]}
 `) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -16,6 +16,9 @@ pub(super) fn read(body: &Value) -> Result<Conversation, String> {
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     ensure(body["stream"] == true, "this server only streams")?;
     ensure(body["tools"] != json!([]), "tools: [] is too short")?;
+    let reasons_with_tools = body["tools"].is_array() && body["reasoning_effort"] != "none";
+    let refusal = "Function tools with reasoning_effort are not supported in /v1/chat/completions";
+    ensure(!(reasons_with_tools && string(&body["model"]).starts_with("gpt-5.6")), refusal)?;
     let tools = list(&body["tools"]).iter().map(|tool| string(&tool["function"]["name"])).collect();
     let mut conversation = Conversation { model: string(&body["model"]), tools, ..Conversation::default() };
     for message in body["messages"].as_array().ok_or("messages: is required")? {

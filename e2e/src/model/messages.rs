@@ -65,7 +65,11 @@ pub(super) fn read(body: &Value) -> Result<Conversation, String> {
                 }
                 (Some("assistant"), Some("thinking")) => {
                     let intact = block["signature"] == signature(&string(&block["thinking"]), &conversation);
-                    ensure(intact, "Invalid `signature` in `thinking` block")?;
+                    let binds = conversation.model.contains("binding");
+                    let droppable =
+                        binds && body["thinking"]["block_binding"]["prefix_mismatch_behavior"] == "drop_block";
+                    let remedy = if binds { ". Set `prefix_mismatch_behavior` to \"drop_block\"." } else { "" };
+                    ensure(intact || droppable, &format!("Invalid `signature` in `thinking` block{remedy}"))?;
                 }
                 other => return Err(format!("unexpected block {other:?}")),
             }

@@ -30,7 +30,10 @@ async fn from_helm_install_to_isolated_turns_on_two_replicas() {
         "write a model as provider/model"
     );
 
-    assert_eq!(release.exec("outsider", "curl -s model:8000/refusals").await, "[]");
+    // Each replica is told once that the example's OpenAI model can't reason with tools.
+    let refusals: Vec<String> =
+        serde_json::from_str(&release.exec("outsider", "curl -s model:8000/refusals").await).unwrap();
+    assert!(refusals.len() <= 2 && refusals.iter().all(|cause| cause.contains("reasoning_effort")), "{refusals:?}");
     let logs = release.kubectl("logs -l app.kubernetes.io/name=ax --tail -1").await;
     assert!(logs.contains("chat_complete") && !logs.contains(KEY) && !logs.contains(&release.admin_token));
 }
@@ -82,12 +85,12 @@ async fn both_formats_work_and_the_service_answers(release: &Release, client: &C
 async fn a_turns_token_works_at_each_replica_until_it_ends(first: &Client, second: &Client, internal: &[String]) {
     let (running, token) = scenarios::hold_turn(first, "other").await;
     for url in internal {
-        scenarios::anthropic_client_is_served(url, &token, "gpt-5").await;
+        scenarios::anthropic_client_is_served(url, &token, "gpt-5.6-sol").await;
     }
     second.cancel(&running.turn).await.ok();
     running.finish().await.failure("turn_cancelled");
     for url in internal {
-        scenarios::anthropic_client_is_refused(url, &token, "gpt-5").await;
+        scenarios::anthropic_client_is_refused(url, &token, "gpt-5.6-sol").await;
         assert_eq!(Client::new(url, &first.token, "").post("/internal/work", json!({})).await.status, 401);
     }
 }

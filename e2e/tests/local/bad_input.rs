@@ -38,6 +38,10 @@ async fn a_malformed_request_names_the_field_and_stores_nothing() {
     ] {
         assert_has!(host.chat(body).await.refusal(400, "invalid_request"), cause);
     }
+    assert_has!(
+        host.chat(json!({"messages": [user(vec![0; 1_000_001])]})).await.refusal(413, "request_too_large"),
+        "JSON values"
+    );
     host.get("/v1/chat/completions").await.refusal(405, "method_not_allowed");
     host.get("/v1/chat/sessions/%00").await.refusal(404, "not_found");
     assert_has!(host.get("/v1/chat/sessions?limit=many").await.refusal(400, "invalid_request"), "limit");

@@ -97,6 +97,22 @@ async fn turns_of_one_session_run_one_at_a_time() {
 }
 
 #[tokio::test]
+async fn queued_turns_are_stored_at_once_keep_their_order_and_can_be_cancelled() {
+    let host = Host::start(Format::OpenAi).await;
+    let first = host.start("s", [bash("sleep 999")], TOOL_STARTED).await;
+    let mut queued = Vec::new();
+    for word in ["one", "never", "two"] {
+        queued.push(host.start("s", [bash(&format!("echo {word} >> log; cat log"))], r#""operation":"queue""#).await);
+    }
+    assert_eq!(host.history("s").await["turns"][3]["status"], "queued");
+    for turn in [&queued[1].turn, &first.turn] {
+        assert_eq!(host.cancel(turn).await.ok()["cancelled"], true);
+    }
+    queued.remove(1).finish().await.failure("turn_cancelled");
+    assert_eq!(queued.remove(1).finish().await.text(), "one\ntwo\n");
+}
+
+#[tokio::test]
 async fn tool_activity_and_thinking_appear_only_as_named_events_and_only_on_request() {
     let host = Host::start(Format::Anthropic).await;
     let steps = || [Step { thinking: "hmm".into(), text: "Looking.".into(), ..bash("echo hi") }, say("Found it.")];

@@ -88,3 +88,9 @@ async fn searches_skip_what_is_ignored_and_results_keep_the_order_of_the_calls()
     );
     assert_has!(tool(&host, "grep", json!({"pattern": "("})).await, "Invalid pattern");
 }
+
+#[tokio::test]
+async fn a_chmod_of_the_workspace_does_not_lock_the_agent_out() {
+    let host = host_with("echo hi > a; chmod 644 .").await;
+    assert_eq!(host.run("s", [bash("cat a")]).await, "hi\n");
+}

@@ -121,6 +121,9 @@ async fn a_message_that_the_provider_refuses_does_not_spoil_the_session() {
     for (cause, status, code) in
         [("Could not process image", 502, "provider_rejected"), ("prompt is too long", 400, "context_length_exceeded")]
     {
+        host.send("s", &script([say("poison").failing(vec![Fault::status(500, "down"); 4])]))
+            .await
+            .failure("provider_unavailable");
         let refused = host.send("s", &script([say("poison").failing([Fault::status(400, cause)])])).await;
         assert_has!(refused.refusal(status, code), cause);
         assert_eq!(host.send("s", "hello").await.text(), "ok");

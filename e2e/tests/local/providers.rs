@@ -90,11 +90,32 @@ async fn signed_thinking_returns_verbatim_to_its_own_model_and_to_no_other() {
 
 #[tokio::test]
 async fn thinking_that_a_new_system_prompt_has_made_stale_is_dropped() {
-    let host = Host::start(Format::Anthropic).await;
-    host.run("s", [Step { thinking: "hmm".into(), ..say("hello") }]).await;
-    let messages = json!([{"role": "system", "content": "It is now Tuesday."}, user("next")]);
-    assert_eq!(host.chat(json!({"session_id": "s", "messages": messages})).await.text(), "ok");
+    // A model that can drop it itself is asked to from then on.
+    for (model, refusals) in [("anthropic/scripted", 2), ("anthropic/binding", 1)] {
+        let host = Host::with(&[agent("main", &[model], Value::Null)], &[]).await;
+        host.run("s", [Step { thinking: "hmm".into(), ..say("hello") }]).await;
+        let messages = json!([{"role": "system", "content": "It is now Tuesday."}, user(script([bash("printf hi")]))]);
+        assert_eq!(host.chat(json!({"session_id": "s", "messages": messages})).await.text(), "hi");
+        assert_eq!(host.model.refusals().len(), refusals);
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_takes_tools_only_without_reasoning_has_to_say_so_once() {
+    let host = Host::with(&[agent("main", &["openai/gpt-5.6-sol"], Value::Null)], &[]).await;
+    assert_eq!(host.run("s", [bash("printf hi")]).await, "hi");
     assert_eq!(host.model.refusals().len(), 1);
+}
+
+#[tokio::test]
+async fn arguments_nested_too_deeply_to_store_are_refused_and_spoil_nothing() {
+    let host = Host::start(Format::OpenAi).await;
+    let deep = format!(r#"{{"command":{}{}}}"#, "[".repeat(124), "]".repeat(124));
+    assert_has!(
+        host.run("s", [Step { calls: vec![("bash".into(), deep)], ..Step::default() }]).await,
+        "Invalid arguments"
+    );
+    assert_eq!(host.send("s", "next").await.text(), "ok");
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use serde_json::Value;
 use sse_stream::SseStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::{CallError, Event, ModelId, Models, Provider, Request, Wire, anthropic, openai};
+use crate::{CallError, Event, ModelId, Models, Provider, Request, Wire, anthropic, openai, quirks::Quirks};
 
 /// Far above any real reply; it bounds the memory that a faulty server can take.
 const MAX_STREAM_BYTES: usize = 128 << 20;
@@ -55,15 +55,21 @@ impl Models {
         model: &'a ModelId,
         provider: &'a Provider,
         request: Request,
+        quirks: Quirks,
     ) -> impl Stream<Item = Result<Event, CallError>> + Send + 'a {
         let (body, mut decoder): (Value, Box<dyn Decode>) = match provider.wire {
             Wire::Messages => (
-                anthropic::body(&model.name, request, self.limits.max_output_tokens),
+                anthropic::body(&model.name, request, self.limits.max_output_tokens, quirks),
                 Box::<anthropic::Decoder>::default(),
             ),
-            Wire::ChatCompletions => (openai::body(model, request), Box::<openai::Decoder>::default()),
+            Wire::ChatCompletions => (openai::body(model, request, quirks), Box::<openai::Decoder>::default()),
         };
-        let post = self.post(provider, provider.endpoint.clone(), body.to_string().into());
+        // Serialising a `Value` can't fail.
+        let mut post =
+            self.post(provider, provider.endpoint.clone(), serde_json::to_vec(&body).unwrap_or_default().into());
+        if quirks.binds_thinking {
+            post = post.header("anthropic-beta", anthropic::BINDING_BETA);
+        }
         let deadline = Instant::now() + self.limits.timeout;
         let late = |_| CallError::TimedOut(self.limits.timeout);
         async_stream::try_stream! {

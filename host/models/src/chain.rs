@@ -25,7 +25,8 @@ impl Models {
             let mut resume = Resume::default();
             loop {
                 let (model, provider) = plan.current();
-                let mut attempt = pin!(self.attempt(model, provider, plan.fit(request, resume.begin())));
+                let quirks = self.quirks.of(model);
+                let mut attempt = pin!(self.attempt(model, provider, plan.fit(request, resume.begin()), quirks));
                 let error = loop {
                     match attempt.next().await.unwrap_or_else(|| Err(CallError::broken("its stream ended"))) {
                         Ok(Event::Text(_)) if !request.streamed => {}
@@ -46,7 +47,8 @@ impl Models {
                     }
                 };
                 yield Event::Abandoned;
-                let pause = plan.advance(&error);
+                let learnt = self.quirks.learn(model, quirks, &error);
+                let pause = if learnt { Some(Duration::ZERO) } else { plan.advance(&error) };
                 let failure = error.into_failure(model, provider);
                 tracing::warn!(%model, code = %failure.code, retrying = pause.is_some(), "{failure}");
                 match pause {

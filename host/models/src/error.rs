@@ -84,7 +84,7 @@ impl CallError {
         }
     }
 
-    /// Some models bind a thinking block's signature to all that came before it, the system prompt included.
+    /// Thinking that the provider no longer accepts, for instance because it was signed under another key.
     pub(crate) fn is_stale_thinking(&self) -> bool {
         matches!(self, Self::Rejected { detail, .. } if detail.contains("signature") && detail.contains("thinking"))
     }

@@ -10,6 +10,7 @@ mod error;
 mod history;
 pub mod openai;
 mod provider;
+mod quirks;
 mod rest;
 mod resume;
 
@@ -20,11 +21,12 @@ pub use error::CallError;
 pub use provider::{ModelId, Provider, Providers, Wire};
 use serde_json::Value;
 
-/// The providers, and which of their models are resting.
+/// The providers, and what has been learnt about their models.
 pub struct Models {
     providers: Providers,
     http: reqwest::Client,
     rests: rest::Rests,
+    quirks: quirks::KnownQuirks,
     limits: CallLimits,
 }
 
@@ -44,7 +46,7 @@ impl Models {
             // A redirect would carry `x-api-key` to wherever it points.
             .redirect(reqwest::redirect::Policy::none())
             .build()?;
-        Ok(Self { providers, http, rests: rest::Rests::default(), limits })
+        Ok(Self { providers, http, rests: Default::default(), quirks: Default::default(), limits })
     }
 
     pub fn providers(&self) -> &Providers {
@@ -64,6 +66,7 @@ pub struct Request {
 }
 
 /// Settings that the agent loop leaves to the provider, but which a caller of the LLM proxy may choose.
+/// Only Chat Completions requests need them: the proxy passes other calls on as they are.
 #[derive(Clone, Debug, Default)]
 pub struct Tuning {
     pub max_tokens: Option<u32>,
@@ -97,10 +100,25 @@ pub enum Event {
     Done(Result<Reply, Failure>),
 }
 
-/// A tool call's arguments, from the text that a model streamed. Text that is not JSON is kept as a string.
+/// Deeper arguments could be parsed here, but not once they are wrapped in a stored step or a frame.
+const MAX_ARGUMENT_DEPTH: usize = 64;
+
+/// A tool call's arguments, from the text that a model streamed. Text that is not usable JSON is kept as a string.
 fn parse_arguments(text: &str) -> Value {
     match text.trim() {
         "" => Value::Object(serde_json::Map::new()),
-        text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        text => serde_json::from_str(text)
+            .ok()
+            .filter(|value| depth(value) <= MAX_ARGUMENT_DEPTH)
+            .unwrap_or_else(|| text.into()),
     }
+}
+
+fn depth(value: &Value) -> usize {
+    let below = match value {
+        Value::Array(items) => items.iter().map(depth).max(),
+        Value::Object(fields) => fields.values().map(depth).max(),
+        _ => None,
+    };
+    1 + below.unwrap_or(0)
 }

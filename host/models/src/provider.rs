@@ -21,7 +21,7 @@ impl FromStr for ModelId {
             Some((provider, name)) if !provider.is_empty() && !name.is_empty() => {
                 Ok(Self { provider: provider.to_ascii_lowercase(), name: name.to_owned() })
             }
-            _ => Err(format!("`{id}` is not provider/model, such as openai/gpt-5")),
+            _ => Err(format!("`{id}` is not provider/model, such as anthropic/claude-sonnet-5-6")),
         }
     }
 }
@@ -43,8 +43,8 @@ pub enum Wire {
 /// Name, base URL, and the model that `ax serve` picks when it has this provider's key.
 const HOSTED: [(&str, &str, &str); 5] = [
     ("anthropic", "https://api.anthropic.com", "claude-sonnet-5-6"),
-    ("openai", "https://api.openai.com/v1", "gpt-5"),
-    ("openrouter", "https://openrouter.ai/api/v1", "openai/gpt-5"),
+    ("openai", "https://api.openai.com/v1", "gpt-5.6-sol"),
+    ("openrouter", "https://openrouter.ai/api/v1", "openai/gpt-6-sol"),
     ("groq", "https://api.groq.com/openai/v1", "openai/gpt-oss-120b"),
     ("deepinfra", "https://api.deepinfra.com/v1/openai", "openai/gpt-oss-120b"),
 ];

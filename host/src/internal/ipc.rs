@@ -71,8 +71,13 @@ impl Ipc {
     }
 
     async fn end(&self, turn: &LiveTurn, failure: Option<Failure>) -> Done {
-        let failure = failure.map(|failure| Failure { message: clipped(failure.message, MAX_CAUSE_BYTES), ..failure });
-        self.bus.publish(&events::verdict(&turn.id), &failure.map_or(Ok(()), Err)).await;
+        let verdict = match failure {
+            None => Ok(()),
+            // The turn is being ended from outside, and whoever does that gives the true cause.
+            Some(Failure { code: Code::InvalidApiKey, .. }) => return Done {},
+            Some(failure) => Err(Failure { message: clipped(failure.message, MAX_CAUSE_BYTES), ..failure }),
+        };
+        self.bus.publish(&events::verdict(&turn.id), &verdict).await;
         Done {}
     }
 

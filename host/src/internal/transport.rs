@@ -66,14 +66,18 @@ pub(crate) fn streamed(frames: impl Stream<Item = Frame> + Send + 'static) -> Re
 pub(super) async fn over_http(State(ipc): State<Arc<Ipc>>, headers: HeaderMap, body: Body) -> Response {
     let accepted = async {
         let turn = ipc.live.authenticate(http::bearer(&headers).as_ref()).await.map_err(|failure| (None, failure))?;
-        let bytes = http::read_body(body, ipc.limits.max_body_bytes).await.map_err(|failure| (None, failure))?;
-        Ok((turn, Request::parse(&bytes)?))
+        let (bytes, permit) =
+            turn.read_body(body, ipc.limits.max_body_bytes).await.map_err(|failure| (None, failure))?;
+        Ok((turn, Request::parse(&bytes)?, permit))
     };
-    let (turn, Request { id, action, .. }) = match accepted.await {
+    let (turn, Request { id, action, .. }, permit) = match accepted.await {
         Ok(accepted) => accepted,
         Err((id, failure)) => return whole(Frame::Reply { id, result: Err(failure) }),
     };
-    let mut frames = Box::pin(frames(id.clone(), async move { ipc.handle(&turn, id.as_deref(), action).await }));
+    let mut frames = Box::pin(frames(id.clone(), async move {
+        let _in_memory = permit;
+        ipc.handle(&turn, id.as_deref(), action).await
+    }));
     match frames.next().await {
         Some(reply @ Frame::Reply { .. }) => whole(reply),
         first => streamed(stream::iter(first).chain(frames)),

@@ -8,8 +8,13 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use ax_models::Models;
 use ax_protocol::{Code, Failure, SessionId, Token, TurnId, Work, tools::ToolName};
 use ax_store::{RunningTurn, Store, TurnRequest};
+use axum::body::{Body, HttpBody};
+use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::Instant,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::llm_call::Transcript;
@@ -18,7 +23,7 @@ use crate::{
     agents::{Agent, Agents},
     auth,
     bus::Subscription,
-    random,
+    http, random,
 };
 
 const PREFIX: &str = "axt_";
@@ -64,12 +69,39 @@ pub(crate) struct LiveTurn {
     pub(super) transcript: tokio::sync::Mutex<Option<Transcript>>,
     token_hash: String,
     ended: CancellationToken,
+    /// One permit for each byte of request body that the turn may have in this replica's memory.
+    body_budget: Arc<Semaphore>,
 }
 
 impl LiveTurn {
     /// Runs `work`, but drops it as soon as the turn ends.
     pub(super) async fn while_running<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
         self.ended.run_until_cancelled(work).await.ok_or_else(dead_token)
+    }
+
+    /// Reads the body of one of the turn's requests. The others wait if they would not fit beside it,
+    /// until the permit is dropped.
+    pub(super) async fn read_body(&self, body: Body, limit: usize) -> Result<(Bytes, OwnedSemaphorePermit), Failure> {
+        let most = body.size_hint().upper().unwrap_or(u64::MAX).min(limit as u64) as u32;
+        let read = async {
+            let mut permit = self.body_budget.clone().acquire_many_owned(most).await.map_err(|_| dead_token())?;
+            let bytes = http::read_body(body, limit).await?;
+            let needed = permit.split(bytes.len()).unwrap_or(permit);
+            Ok((bytes, needed))
+        };
+        self.while_running(read).await?
+    }
+}
+
+/// Dropping it revokes the turn's token at this replica.
+pub(crate) struct Admitted<'a> {
+    live: &'a LiveTurns,
+    pub(crate) turn: Arc<LiveTurn>,
+}
+
+impl Drop for Admitted<'_> {
+    fn drop(&mut self) {
+        self.live.revoke(&self.turn.id);
     }
 }
 
@@ -118,9 +150,12 @@ impl LiveTurns {
         Ok(self.remember(&token, stored, agent, ended))
     }
 
-    /// Takes a turn that this replica has just stored, and so need not read back.
-    pub(crate) fn admit(&self, token: &TurnToken, stored: RunningTurn, agent: Arc<Agent>) -> Arc<LiveTurn> {
-        self.remember(token, stored, agent, self.watch(token.turn()))
+    /// Takes a turn that this replica runs. The store need not be asked about it, and its lease is not
+    /// held against it: it is alive for as long as the result is, even if the machine sleeps.
+    pub(crate) fn admit(&self, token: &TurnToken, stored: RunningTurn, agent: Arc<Agent>) -> Admitted<'_> {
+        let ended = CancellationToken::new();
+        self.known.lock().insert(token.turn().clone(), Entry { ended: ended.clone(), turn: None });
+        Admitted { live: self, turn: self.remember(token, stored, agent, ended) }
     }
 
     pub(crate) fn revoke(&self, turn: &TurnId) {
@@ -152,9 +187,19 @@ impl LiveTurns {
         ended: CancellationToken,
     ) -> Arc<LiveTurn> {
         let RunningTurn { session, number, request, .. } = stored;
+        let body_budget = Semaphore::new(2 * self.limits.max_body_bytes).into();
         let (id, token_hash) = (token.turn().clone(), token.hash());
-        let turn =
-            Arc::new(LiveTurn { id, session, agent, number, request, transcript: None.into(), token_hash, ended });
+        let turn = Arc::new(LiveTurn {
+            id,
+            session,
+            agent,
+            number,
+            request,
+            transcript: None.into(),
+            token_hash,
+            ended,
+            body_budget,
+        });
         match self.known.lock().get_mut(token.turn()) {
             Some(entry) => entry.turn.get_or_insert(turn).clone(),
             None => turn,

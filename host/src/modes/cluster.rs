@@ -57,6 +57,8 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
     let pods = Pods::start(ipc.clone(), agents.clone(), nats, kube, internal.closing.clone());
     let (pipeline, routes) = super::outer_side(&ipc, agents, pods.clone(), &options.admin_token)?;
 
+    tokio::spawn(pipeline.clone().sweep());
+
     let listen =
         async |port: u16| server::tcp(&std::net::SocketAddr::new(options.bind_address, port).to_string()).await;
     // The probe port opens first: a closed one would look to a pod like proof of isolation.

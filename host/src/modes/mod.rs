@@ -23,7 +23,7 @@ use crate::{
     bus::Bus,
     internal::{self, Ipc, LiveTurns, LlmProxy, Meter},
     sandboxes::Sandboxes,
-    turn::{Pipeline, Queues, events},
+    turn::{Pipeline, events},
 };
 
 fn providers() -> Providers {
@@ -64,7 +64,7 @@ fn outer_side(
         meter: ipc.meter.clone(),
         sandboxes,
         limits: ipc.limits,
-        queues: Queues::default(),
+
         tasks: TaskTracker::new(),
         abort: CancellationToken::new(),
     });

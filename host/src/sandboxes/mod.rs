@@ -34,9 +34,8 @@ pub(crate) trait Sandboxes: Send + Sync {
     async fn discard(&self, session: &SessionId) -> Result<(), Failure>;
 }
 
-async fn tell_client(bus: &Bus, turn: &TurnId, phase: &str, message: &str) {
-    let status = Event::Status { operation: "sandbox".into(), phase: phase.into(), message: message.into() };
-    bus.publish(&events::of_turn(turn), &status).await;
+async fn announce_wait(bus: &Bus, turn: &TurnId) {
+    bus.publish(&events::of_turn(turn), &Event::status("sandbox", "waiting", "Waiting for a sandbox")).await;
 }
 
 fn none_free(waited: Duration, cause: &str) -> Failure {

@@ -1,9 +1,11 @@
 //! The ways in which a turn is ended from outside the task that runs it, at any replica.
 
+use std::sync::Arc;
+
 use ax_protocol::{Code, Failure, SessionId, TurnId};
 use ax_store::TurnEnd;
 
-use super::{Pipeline, events};
+use super::{LEASE, Pipeline, events};
 
 impl Pipeline {
     /// Returns false when the turn had already ended.
@@ -19,7 +21,7 @@ impl Pipeline {
 
     /// Deletes a conversation with its sandbox and files.
     pub(crate) async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
-        if let Some(turn) = self.store.running_turn_of(session).await? {
+        for turn in self.store.open_turns(session).await? {
             self.cancel(&turn, session).await?;
         }
         self.sandboxes.discard(session).await?;
@@ -34,6 +36,15 @@ impl Pipeline {
             self.halt(turn, session).await;
         }
         Ok(!abandoned.is_empty())
+    }
+
+    /// Ends abandoned turns from time to time, so that they do not hold on to their sandboxes.
+    pub(crate) async fn sweep(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(LEASE).await;
+            // The store has logged the cause, and the next sweep tries again.
+            self.end_abandoned().await.ok();
+        }
     }
 
     pub(super) async fn fail(&self, turn: &TurnId, session: &SessionId, failure: &Failure) -> Result<(), Failure> {

@@ -29,6 +29,12 @@ pub(crate) enum Event {
     },
 }
 
+impl Event {
+    pub(crate) fn status(operation: &str, phase: &str, message: &str) -> Self {
+        Self::Status { operation: operation.into(), phase: phase.into(), message: message.into() }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ToolEvent {
     /// The same for a call's start and its end.
@@ -55,8 +61,11 @@ pub(crate) fn of_turn(turn: &TurnId) -> Topic<Event> {
     Topic::new(format!("ax.turn.{turn}.events"))
 }
 
-/// Tells the task that runs a turn that the work is over, and how it went.
-pub(crate) fn verdict(turn: &TurnId) -> Topic<Result<(), Failure>> {
+/// That a turn's work is over, and how it went.
+pub(crate) type Verdict = Result<(), Failure>;
+
+/// Heard by the task that runs the turn.
+pub(crate) fn verdict(turn: &TurnId) -> Topic<Verdict> {
     Topic::new(format!("ax.turn.{turn}.verdict"))
 }
 

@@ -7,26 +7,26 @@ mod ending;
 pub(crate) mod events;
 mod fingerprint;
 mod placement;
-mod queue;
+
 pub(crate) mod transcript;
 mod updates;
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use ax_models::Models;
 use ax_protocol::{Code, Failure, Stop, TurnId, Usage};
-use ax_store::{Store, TurnEnd, TurnRequest};
+use ax_store::{Inherited, Store, TurnEnd, TurnRequest};
 use futures::stream::BoxStream;
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{Instrument, field::Empty};
 
-use self::placement::Placed;
-pub(crate) use self::{placement::SessionName, queue::Queues, updates::Update};
+use self::{events::Verdict, placement::Placed};
+pub(crate) use self::{placement::SessionName, updates::Update};
 use crate::{
     Limits,
     agents::{Permit, Task},
-    bus::Bus,
+    bus::{Bus, Subscription},
     internal::{LiveTurns, Meter, TurnToken},
     random,
     sandboxes::{Job, Sandboxes},
@@ -44,7 +44,7 @@ pub(crate) struct Pipeline {
     pub(crate) meter: Arc<Meter>,
     pub(crate) sandboxes: Arc<dyn Sandboxes>,
     pub(crate) limits: Limits,
-    pub(crate) queues: Queues,
+
     /// The turns that this replica runs.
     pub(crate) tasks: TaskTracker,
     /// Cancelled when the host can't wait for them any longer.
@@ -73,7 +73,7 @@ pub(crate) struct Answer {
 }
 
 impl Pipeline {
-    /// Returns as soon as the turn's conversation is known.
+    /// Returns once the prompt is stored, or has been refused.
     pub(crate) async fn start(self: &Arc<Self>, prompt: Prompt) -> Result<Started, Failure> {
         let agent = prompt.permit.agent();
         self.models.providers().usable(agent.chain(task(&prompt.request)))?;
@@ -81,7 +81,9 @@ impl Pipeline {
         let events = self.bus.subscribe(&events::of_turn(&id)).await?;
         let (name_sender, name) = oneshot::channel();
         let user = prompt.permit.caller().user();
-        let span = tracing::info_span!("turn", request_id = %id, agent = %agent.id, %user, record_ms = Empty, run_ms = Empty, persist_ms = Empty);
+        let span = tracing::info_span!(
+            "turn", request_id = %id, agent = %agent.id, %user, record_ms = Empty, run_ms = Empty, persist_ms = Empty
+        );
         let (pipeline, turn) = (self.clone(), id.clone());
         let outcome =
             self.tasks.spawn(async move { logged(pipeline.run(turn, prompt, name_sender)).await }.instrument(span));
@@ -90,26 +92,34 @@ impl Pipeline {
 
     async fn run(&self, id: TurnId, prompt: Prompt, name: oneshot::Sender<String>) -> Result<Answer, Failure> {
         let token = TurnToken::new(id.clone());
-        let turn = phase("record_ms", self.record(&token, prompt, name)).await?;
-        let worked = phase("run_ms", self.supervise(&token, &turn)).await;
+        let verdict = self.bus.subscribe(&events::verdict(&id)).await?;
+        let mut turn = phase("record_ms", self.record(&token, prompt)).await?;
+        // A client that has left no longer needs the name.
+        name.send(turn.name.clone()).ok();
+        let worked = phase("run_ms", self.supervise(&token, &mut turn, verdict)).await;
         phase("persist_ms", self.persist(&id, &turn, worked)).await
     }
 
-    /// Hands the turn to its sandbox, and waits for whatever ends it first.
-    async fn supervise(&self, token: &TurnToken, turn: &Placed) -> Result<(), Failure> {
-        let mut verdict = self.bus.subscribe(&events::verdict(token.turn())).await?;
-        let live = self.live.admit(token, turn.running(), turn.agent.clone());
-        let job = Job { turn: &live, token, sandbox: turn.begun.sandbox.clone() };
-        let secs = self.limits.turn_timeout_sec;
+    /// Waits for whatever ends the turn first.
+    async fn supervise(&self, token: &TurnToken, turn: &mut Placed, mut verdict: Subscription<Verdict>) -> Verdict {
         tokio::select! {
+            biased;
             verdict = verdict.next() => verdict,
-            failure = self.sandboxes.run(job) => Err(failure),
+            Err(failure) = self.work(token, turn) => Err(failure),
             () = self.keep_lease(token.turn()) => Err(ended_elsewhere()),
-            () = self.abort.cancelled() => Err(host_stopping()),
-            () = tokio::time::sleep(Duration::from_secs(secs)) => {
-                Err(Code::TurnTimeout.because(format!("the turn took longer than {secs} s (AX_TURN_TIMEOUT_SEC)")))
-            }
+            () = self.abort.cancelled() => Err(Code::TurnInterrupted.because("the host is shutting down")),
         }
+    }
+
+    /// Hands the turn to its sandbox, once those before it have ended. Its token works until this is dropped.
+    async fn work(&self, token: &TurnToken, turn: &mut Placed) -> Result<Infallible, Failure> {
+        let Inherited { sandbox, .. } = self.reach_the_front(token.turn(), turn).await?;
+        let admitted = self.live.admit(token, turn.running(), turn.agent.clone());
+        let secs = self.limits.turn_timeout_sec;
+        let run = self.sandboxes.run(Job { turn: &admitted.turn, token, sandbox });
+        let too_long =
+            || Code::TurnTimeout.because(format!("the turn took longer than {secs} s (AX_TURN_TIMEOUT_SEC)"));
+        Err(tokio::time::timeout(Duration::from_secs(secs), run).await.unwrap_or_else(|_| too_long()))
     }
 
     /// Returns when the turn has been ended by someone else.
@@ -125,7 +135,7 @@ impl Pipeline {
     }
 
     /// Stores the outcome. The client hears of success only once that is durable.
-    async fn persist(&self, id: &TurnId, turn: &Placed, worked: Result<(), Failure>) -> Result<Answer, Failure> {
+    async fn persist(&self, id: &TurnId, turn: &Placed, worked: Verdict) -> Result<Answer, Failure> {
         let outcome = async {
             worked?;
             self.meter.flush().await;
@@ -170,8 +180,4 @@ async fn logged(turn: impl Future<Output = Result<Answer, Failure>>) -> Result<A
 
 fn ended_elsewhere() -> Failure {
     Code::TurnInterrupted.because("the turn was cancelled, or this host lost the database for too long")
-}
-
-fn host_stopping() -> Failure {
-    Code::TurnInterrupted.because("the host is shutting down")
 }

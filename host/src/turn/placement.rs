@@ -2,13 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use ax_protocol::{Code, Failure, Message, SessionId, UserId};
-use ax_store::{Begin, Begun, NewTurn, RunningTurn, Session, TurnRequest};
-use tokio::sync::oneshot;
+use ax_protocol::{Code, Failure, Message, SessionId, TurnId, UserId};
+use ax_store::{Begin, Begun, Inherited, Match, NewTurn, RunningTurn, Session, TurnRequest};
 
-use super::{LEASE, Pipeline, Prompt, events, fingerprint, host_stopping, queue::Head};
+use super::{LEASE, Pipeline, Prompt, events, fingerprint};
 use crate::{agents::Agent, internal::TurnToken, random};
 
+/// Turns that a session may have running or queued.
+const MAX_OPEN: u32 = 64;
 /// How often a waiting turn looks for itself, in case the running one's replica has died.
 const RECHECK: Duration = Duration::from_secs(2);
 
@@ -33,10 +34,11 @@ impl SessionName {
 /// A turn whose start is stored.
 pub(super) struct Placed {
     pub(super) begun: Begun,
+    /// The owner's name for the session.
+    pub(super) name: String,
     pub(super) agent: Arc<Agent>,
     owner: UserId,
     request: TurnRequest,
-    _head: Option<Head>,
 }
 
 impl Placed {
@@ -51,105 +53,97 @@ impl Placed {
     }
 
     pub(super) fn fingerprint_with(&self, answer: &str) -> String {
-        let start = self.begun.fingerprint.clone().unwrap_or_else(|| fingerprint::origin(&self.owner, &self.agent.id));
+        let inherited = self.begun.running.as_ref().and_then(|inherited| inherited.fingerprint.clone());
+        let start = inherited.unwrap_or_else(|| fingerprint::origin(&self.owner, &self.agent.id));
         let asked = self.request.messages.iter().fold(start, |before, message| fingerprint::after(&before, message));
         fingerprint::after_answer(&asked, answer)
     }
 }
 
 impl Pipeline {
-    /// Sends the session's name as soon as it is known, which for a named one is before any wait.
-    pub(super) async fn record(
-        &self,
-        token: &TurnToken,
-        prompt: Prompt,
-        known: oneshot::Sender<String>,
-    ) -> Result<Placed, Failure> {
+    pub(super) async fn record(&self, token: &TurnToken, prompt: Prompt) -> Result<Placed, Failure> {
         let Prompt { permit, session, mut request } = prompt;
         let (owner, agent) = (permit.caller().user().clone(), permit.agent().clone());
         let id = random::id();
         let name = session.as_ref().map_or(&*id, SessionName::as_str).to_owned();
         let fresh = Session::new(SessionId::new(id), owner.clone(), name, agent.id.clone());
-        // A client that has left no longer needs the name.
-        let (begun, head) = if session.is_some() {
-            known.send(fresh.name.clone()).ok();
-            let head = self.queues.wait(&owner, &fresh.name).await?;
-            (self.begin_when_free(token, &fresh, &request).await?, Some(head))
-        } else {
-            let (begun, name) = self.begin_by_prefix(token, fresh, &mut request).await?;
-            known.send(name).ok();
-            (begun, None)
+        if session.is_none()
+            && let Some((found, shared)) = self.longest_match(&fresh, &request.messages).await?
+        {
+            request.messages.drain(..shared);
+            if found.is_last
+                && let Some(begun) = self.begin(token, &found.session, Some(found.number), &request).await?
+            {
+                return Ok(Placed { begun, name: found.session.name, agent, owner, request });
+            }
+            let fork = Session { title: found.session.title, ..fresh.clone() };
+            self.store.fork_session(&found.session.id, found.number, &fork).await?;
+        }
+        let busy = || {
+            Code::SessionBusy.because(format!("{MAX_OPEN} messages are already waiting in this session")).retry_after(5)
         };
-        Ok(Placed { begun, agent, owner, request, _head: head })
+        let begun = self.begin(token, &fresh, None, &request).await?.ok_or_else(busy)?;
+        Ok(Placed { begun, name: fresh.name, agent, owner, request })
     }
 
-    async fn begin_when_free(
-        &self,
-        token: &TurnToken,
-        session: &Session,
-        request: &TurnRequest,
-    ) -> Result<Begun, Failure> {
-        let mut freed = None;
+    /// Returns once the session's earlier turns have ended.
+    pub(super) async fn reach_the_front(&self, id: &TurnId, turn: &mut Placed) -> Result<Inherited, Failure> {
+        if let Some(inherited) = &turn.begun.running {
+            return Ok(inherited.clone());
+        }
+        let status = events::Event::status("queue", "waiting", "Waiting for the previous turn to end");
+        self.bus.publish(&events::of_turn(id), &status).await;
+        let mut freed = self.bus.subscribe(&events::session_free(&turn.begun.session)).await?;
         loop {
-            if self.abort.is_cancelled() {
-                return Err(host_stopping());
+            if let Some(inherited) = self.store.promote_turn(id, &turn.begun.session).await? {
+                return Ok(turn.begun.running.insert(inherited).clone());
             }
-            let busy = match self.try_begin(token, session, None, request).await? {
-                Ok(begun) => return Ok(begun),
-                Err(busy) => busy,
-            };
-            match &mut freed {
-                // The running turn may have ended just before this subscription, so look again at once.
-                None => freed = Some(self.bus.subscribe(&events::session_free(&busy)).await?),
-                Some(_) if self.end_abandoned().await? => {}
-                Some(freed) => drop(tokio::time::timeout(RECHECK, freed.next()).await),
+            if tokio::time::timeout(RECHECK, freed.next()).await.is_err() {
+                self.end_abandoned().await?;
             }
         }
     }
 
-    /// Continues the conversation that shares the most with the messages, or forks it where they differ.
-    /// What is left in `request` is what the conversation does not yet have.
-    async fn begin_by_prefix(
-        &self,
-        token: &TurnToken,
-        fresh: Session,
-        request: &mut TurnRequest,
-    ) -> Result<(Begun, String), Failure> {
+    /// The stored turn whose conversation shares the most with `messages`, and how many of them that is.
+    async fn longest_match(&self, like: &Session, messages: &[Message]) -> Result<Option<(Match, usize)>, Failure> {
         let (mut ends, mut prefixes) = (Vec::new(), Vec::new());
-        let mut current = fingerprint::origin(&fresh.owner, &fresh.agent);
-        for (position, message) in request.messages.iter().enumerate() {
+        let mut current = fingerprint::origin(&like.owner, &like.agent);
+        for (position, message) in messages.iter().enumerate() {
             current = fingerprint::after(&current, message);
             if matches!(message, Message::Assistant { .. }) {
                 ends.push(position + 1);
                 prefixes.push(current.clone());
             }
         }
-        if let Some(found) = self.store.latest_match(&fresh.owner, &prefixes).await? {
-            let shared = prefixes.iter().position(|prefix| *prefix == found.fingerprint).map_or(0, |at| ends[at]);
-            request.messages.drain(..shared);
-            if found.is_last
-                && let Ok(begun) = self.try_begin(token, &found.session, Some(found.number), request).await?
-            {
-                return Ok((begun, found.session.name));
-            }
-            let fork = Session { title: found.session.title, ..fresh.clone() };
-            self.store.fork_session(&found.session.id, found.number, &fork).await?;
+        let mut found = self.store.latest_match(&like.owner, &prefixes).await?;
+        // A turn that died with its replica is no reason to fork.
+        if found.as_ref().is_some_and(|found| !found.is_last) && self.end_abandoned().await? {
+            found = self.store.latest_match(&like.owner, &prefixes).await?;
         }
-        Ok((self.begin_when_free(token, &fresh, request).await?, fresh.name))
+        Ok(found.and_then(|found| {
+            prefixes.iter().position(|prefix| *prefix == found.fingerprint).map(|at| (found, ends[at]))
+        }))
     }
 
-    /// The inner error is the session that was not free.
-    async fn try_begin(
+    async fn begin(
         &self,
         token: &TurnToken,
         session: &Session,
         after: Option<i64>,
         request: &TurnRequest,
-    ) -> Result<Result<Begun, SessionId>, Failure> {
-        let turn = NewTurn { id: token.turn(), session, after, token_hash: &token.hash(), lease: LEASE, request };
+    ) -> Result<Option<Begun>, Failure> {
+        let turn = NewTurn {
+            id: token.turn(),
+            session,
+            after,
+            max_open: MAX_OPEN,
+            token_hash: &token.hash(),
+            lease: LEASE,
+            request,
+        };
         match self.store.begin_turn(turn).await? {
-            Begin::Begun(begun) => Ok(Ok(begun)),
-            Begin::Busy(session) => Ok(Err(session)),
+            Begin::Begun(begun) => Ok(Some(begun)),
+            Begin::Busy => Ok(None),
             Begin::OtherAgent(other) => Err(Code::Conflict.because(format!(
                 "the session `{}` belongs to the agent `{other}`; use another session for `{}`",
                 session.name, session.agent

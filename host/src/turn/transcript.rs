@@ -26,9 +26,8 @@ pub(super) fn answer(journal: &Journal) -> Result<Answer, Failure> {
 
 /// The conversation up to and including the messages of `current`, the turn that follows `earlier`.
 pub(crate) fn history(earlier: &[TurnRecord], current: &TurnRequest) -> Vec<Message> {
-    let next_requests = earlier.iter().skip(1).map(|turn| &turn.request).chain([current]);
     let mut messages = Vec::new();
-    for (turn, _) in earlier.iter().zip(next_requests).filter(|(turn, next)| !is_void(turn, next)) {
+    for turn in worth_showing(earlier, current) {
         messages.extend_from_slice(&turn.request.messages);
         messages.extend(turn.journal.messages());
         if let Some(failure) = &turn.failure {
@@ -40,10 +39,18 @@ pub(crate) fn history(earlier: &[TurnRecord], current: &TurnRequest) -> Vec<Mess
     messages
 }
 
-/// Whether the model is better off not seeing a turn that it never replied to: the client sent the same
-/// again, or the provider refused it, and would refuse every later turn that included it.
-fn is_void(turn: &TurnRecord, next: &TurnRequest) -> bool {
-    let Some(failure) = turn.failure.as_ref().filter(|_| turn.journal.replies().len() == 0) else { return false };
-    matches!(failure.code, Code::ProviderRejected | Code::ContextLengthExceeded)
-        || next.messages.starts_with(&turn.request.messages)
+/// Leaves out turns that failed before the model replied, if the client then sent the same again, or if the
+/// provider refused them. It would refuse every later turn too, and does not say which message is at
+/// fault, so a refusal also takes out the unanswered turns just before it.
+fn worth_showing<'a>(earlier: &'a [TurnRecord], current: &'a TurnRequest) -> impl Iterator<Item = &'a TurnRecord> {
+    let (mut next, mut refused) = (current, false);
+    let mut is_shown = |turn: &'a TurnRecord| {
+        let repeated = std::mem::replace(&mut next, &turn.request).messages.starts_with(&turn.request.messages);
+        let unanswered = turn.failure.as_ref().filter(|_| turn.journal.replies().len() == 0);
+        refused = unanswered.is_some_and(|failure| {
+            refused || matches!(failure.code, Code::ProviderRejected | Code::ContextLengthExceeded)
+        });
+        unanswered.is_none() || !(refused || repeated)
+    };
+    earlier.iter().rev().filter(|turn| is_shown(turn)).collect::<Vec<_>>().into_iter().rev()
 }

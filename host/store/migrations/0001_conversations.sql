@@ -23,6 +23,7 @@ CREATE TABLE turns (
     id          TEXT PRIMARY KEY,
     session_id  TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
     number      BIGINT NOT NULL,
+    -- queued, running, completed or failed
     status      TEXT NOT NULL,
     token_hash  TEXT NOT NULL,
     -- The replica that runs the turn keeps moving this forward.
@@ -36,6 +37,7 @@ CREATE TABLE turns (
     UNIQUE (session_id, number)
 );
 CREATE UNIQUE INDEX turns_one_running ON turns (session_id) WHERE status = 'running';
+CREATE INDEX turns_open ON turns (session_id, number) WHERE ended_at IS NULL;
 CREATE INDEX turns_by_fingerprint ON turns (fingerprint) WHERE fingerprint IS NOT NULL;
 
 -- The journal. A step's key is its place in the turn, so writing it again changes nothing.

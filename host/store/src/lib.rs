@@ -6,6 +6,7 @@
 mod connect;
 mod journal;
 mod keys;
+mod matching;
 mod sandboxes;
 mod sessions;
 mod turns;
@@ -13,10 +14,11 @@ mod turns;
 use ax_protocol::{Code, Failure};
 pub use journal::{Journal, Step, TurnRecord};
 pub use keys::ApiKey;
+pub use matching::Match;
 pub use sandboxes::Binding;
 pub use sessions::{Cursor, Session};
 use sqlx::AnyPool;
-pub use turns::{Begin, Begun, Match, NewTurn, RunningTurn, TurnEnd, TurnRequest, TurnStatus};
+pub use turns::{Begin, Begun, Inherited, NewTurn, RunningTurn, TurnEnd, TurnRequest, TurnStatus};
 
 #[derive(Clone)]
 pub struct Store {

@@ -1,10 +1,9 @@
-//! The life of a turn. A session runs one at a time, and a turn ends exactly once.
+//! The life of a turn. A session runs one at a time, in the order of their arrival, and each ends exactly once.
 
 use std::time::Duration;
 
 use ax_protocol::{AgentId, Code, Effort, Failure, Message, SandboxId, SessionId, TurnId, UserId};
 use serde::{Deserialize, Serialize};
-use sqlx::{AssertSqlSafe, FromRow, Row};
 
 use crate::{Result, Session, Store, now};
 
@@ -22,6 +21,7 @@ pub struct TurnRequest {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TurnStatus {
+    Queued,
     Running,
     Completed,
     Failed,
@@ -30,6 +30,7 @@ pub enum TurnStatus {
 impl TurnStatus {
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Queued => "queued",
             Self::Running => "running",
             Self::Completed => "completed",
             Self::Failed => "failed",
@@ -37,7 +38,10 @@ impl TurnStatus {
     }
 
     pub(crate) fn parse(stored: &str) -> Self {
-        [Self::Running, Self::Completed].into_iter().find(|status| status.as_str() == stored).unwrap_or(Self::Failed)
+        [Self::Queued, Self::Running, Self::Completed]
+            .into_iter()
+            .find(|status| status.as_str() == stored)
+            .unwrap_or(Self::Failed)
     }
 }
 
@@ -45,8 +49,10 @@ pub struct NewTurn<'a> {
     pub id: &'a TurnId,
     /// Created if its owner has no session of that name. Otherwise only the owner, name and agent are read.
     pub session: &'a Session,
-    /// Begin only if no turn after this one has been answered.
+    /// Begin only if every turn after this one has failed.
     pub after: Option<i64>,
+    /// Begin only if the session has fewer turns than this that have not ended.
+    pub max_open: u32,
     pub token_hash: &'a str,
     pub lease: Duration,
     pub request: &'a TurnRequest,
@@ -55,8 +61,8 @@ pub struct NewTurn<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Begin {
     Begun(Begun),
-    /// Another turn is running, or the condition `after` does not hold.
-    Busy(SessionId),
+    /// The condition `after` or `max_open` does not hold.
+    Busy,
     /// The session of that name belongs to this other agent.
     OtherAgent(AgentId),
 }
@@ -66,9 +72,24 @@ pub struct Begun {
     pub session: SessionId,
     /// Counted from 1.
     pub number: i64,
-    /// The fingerprint of the last answered turn.
+    /// `None` while the turn is queued behind others.
+    pub running: Option<Inherited>,
+}
+
+/// What a turn takes over from those before it, as it starts to run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inherited {
+    /// That of the last answered turn.
     pub fingerprint: Option<String>,
     pub sandbox: Option<SandboxId>,
+}
+
+/// The columns of [`Inherited`], for the session `$2`.
+macro_rules! inherited {
+    () => {
+        "(SELECT fingerprint FROM turns p WHERE p.session_id = $2 AND p.status = 'completed' ORDER BY p.number DESC LIMIT 1),
+         (SELECT b.id FROM sandboxes b WHERE b.session_id = $2)"
+    };
 }
 
 pub enum TurnEnd<'a> {
@@ -85,19 +106,6 @@ pub struct RunningTurn {
     pub agent: AgentId,
     pub request: TurnRequest,
 }
-
-/// An answered turn that has a given fingerprint.
-#[derive(Debug)]
-pub struct Match {
-    pub session: Session,
-    pub number: i64,
-    pub fingerprint: String,
-    /// No later turn is running or has been answered.
-    pub is_last: bool,
-}
-
-/// SQLite allows 32,766 parameters and PostgreSQL 65,535; small batches let a search stop early.
-const FINGERPRINT_BATCH: usize = 64;
 
 impl Store {
     pub async fn begin_turn(&self, turn: NewTurn<'_>) -> Result<Begin> {
@@ -119,15 +127,16 @@ impl Store {
         if agent != session.agent.as_str() {
             return Ok(Begin::OtherAgent(AgentId::new(agent)));
         }
-        let begun: Option<(i64, Option<String>, Option<String>)> = sqlx::query_as(
+        let begun: Option<(i64, String, Option<String>, Option<String>)> = sqlx::query_as(concat!(
             "INSERT INTO turns (id, session_id, number, status, token_hash, lease_until, started_at, request)
-             SELECT $1, $2, (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $2), 'running', $3, $4, $5, $6
-             WHERE NOT EXISTS (SELECT 1 FROM turns WHERE session_id = $2 AND number > $7 AND status = 'completed')
-             ON CONFLICT DO NOTHING
-             RETURNING number,
-                 (SELECT fingerprint FROM turns p WHERE p.session_id = $2 AND p.status = 'completed' ORDER BY p.number DESC LIMIT 1),
-                 (SELECT b.id FROM sandboxes b WHERE b.session_id = $2)",
-        )
+             SELECT $1, $2, (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $2),
+                    CASE ahead.total WHEN 0 THEN 'running' ELSE 'queued' END, $3, $4, $5, $6
+             FROM (SELECT COUNT(*) AS total FROM turns WHERE session_id = $2 AND ended_at IS NULL) ahead
+             WHERE ahead.total < $8
+               AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = $2 AND number > $7 AND status <> 'failed')
+             RETURNING number, status, ",
+            inherited!()
+        ))
         .bind(turn.id.as_str())
         .bind(&id)
         .bind(turn.token_hash)
@@ -135,17 +144,31 @@ impl Store {
         .bind(now)
         .bind(request)
         .bind(turn.after.unwrap_or(i64::MAX))
+        .bind(i64::from(turn.max_open))
         .fetch_optional(&mut *tx)
         .await?;
-        let session = SessionId::new(id);
-        let Some((number, fingerprint, sandbox)) = begun else { return Ok(Begin::Busy(session)) };
+        let Some((number, status, fingerprint, sandbox)) = begun else { return Ok(Begin::Busy) };
         tx.commit().await?;
-        Ok(Begin::Begun(Begun { session, number, fingerprint, sandbox: sandbox.map(SandboxId::new) }))
+        let running = (status == "running").then(|| Inherited { fingerprint, sandbox: sandbox.map(SandboxId::new) });
+        Ok(Begin::Begun(Begun { session: SessionId::new(id), number, running }))
+    }
+
+    /// Starts a queued turn, if all before it have ended.
+    pub async fn promote_turn(&self, turn: &TurnId, session: &SessionId) -> Result<Option<Inherited>> {
+        let query = sqlx::query_as::<_, (Option<String>, Option<String>)>(concat!(
+            "UPDATE turns SET status = 'running'
+             WHERE id = $1 AND number = (SELECT MIN(o.number) FROM turns o WHERE o.session_id = $2 AND o.ended_at IS NULL)
+               AND ended_at IS NULL
+             RETURNING ",
+            inherited!()
+        ));
+        let promoted = query.bind(turn.as_str()).bind(session.as_str()).fetch_all(&self.writer).await?.pop();
+        Ok(promoted.map(|(fingerprint, sandbox)| Inherited { fingerprint, sandbox: sandbox.map(SandboxId::new) }))
     }
 
     /// Returns false once the turn has ended, which tells the replica that runs it to stop.
     pub async fn renew_lease(&self, turn: &TurnId, lease: Duration) -> Result<bool> {
-        let query = sqlx::query("UPDATE turns SET lease_until = $2 WHERE id = $1 AND status = 'running'");
+        let query = sqlx::query("UPDATE turns SET lease_until = $2 WHERE id = $1 AND ended_at IS NULL");
         Ok(query.bind(turn.as_str()).bind(deadline(lease)).execute(&self.writer).await?.rows_affected() > 0)
     }
 
@@ -157,7 +180,7 @@ impl Store {
         };
         let ended = sqlx::query(
             "UPDATE turns SET status = $2, fingerprint = $3, failure = $4, ended_at = $5
-             WHERE id = $1 AND status = 'running'",
+             WHERE id = $1 AND ended_at IS NULL",
         )
         .bind(turn.as_str())
         .bind(status.as_str())
@@ -174,7 +197,7 @@ impl Store {
         self.interrupt_leases_before(now()).await
     }
 
-    /// Ends every running turn. For a host that knows that it is the only one, as it starts.
+    /// Ends every open turn. For a host that knows that it is the only one, as it starts.
     pub async fn end_all_turns(&self) -> Result<()> {
         self.interrupt_leases_before(i64::MAX).await.map(drop)
     }
@@ -183,7 +206,7 @@ impl Store {
         let failure = Code::TurnInterrupted.because("the host stopped while the turn was running");
         let rows: Vec<(String, String)> = sqlx::query_as(
             "UPDATE turns SET status = 'failed', failure = $2, ended_at = $3
-             WHERE status = 'running' AND lease_until < $1 RETURNING id, session_id",
+             WHERE ended_at IS NULL AND lease_until < $1 RETURNING id, session_id",
         )
         .bind(time)
         .bind(serde_json::to_string(&failure)?)
@@ -228,44 +251,12 @@ impl Store {
         Ok(query.bind(turn.as_str()).bind(owner.as_str()).fetch_optional(&self.reader).await?.map(SessionId::new))
     }
 
-    pub async fn running_turn_of(&self, session: &SessionId) -> Result<Option<TurnId>> {
-        let query =
-            sqlx::query_scalar::<_, String>("SELECT id FROM turns WHERE session_id = $1 AND status = 'running'");
-        Ok(query.bind(session.as_str()).fetch_optional(&self.reader).await?.map(TurnId::new))
-    }
-
-    /// The owner's turn with the latest of `fingerprints` that any has. Among equals, one that its session
-    /// ends with, and then the one in the session used last.
-    pub async fn latest_match(&self, owner: &UserId, fingerprints: &[String]) -> Result<Option<Match>> {
-        // Nearly always the last one matches, so it is tried alone first.
-        let (earlier, last) = fingerprints.split_at(fingerprints.len().saturating_sub(1));
-        for batch in last.chunks(1).chain(earlier.rchunks(FINGERPRINT_BATCH)) {
-            let slots: Vec<String> = (2..).take(batch.len()).map(|number| format!("${number}")).collect();
-            let ranks: String =
-                slots.iter().enumerate().map(|(rank, slot)| format!(" WHEN {slot} THEN {rank}")).collect();
-            // `owner || ''` keeps the planner on the index of fingerprints, off that of the owner's sessions.
-            let sql = format!(
-                "SELECT s.*, t.number, t.fingerprint,
-                     (SELECT COUNT(*) FROM turns l
-                      WHERE l.session_id = s.id AND l.number > t.number AND l.status <> 'failed') AS later
-                 FROM turns t JOIN sessions s ON s.id = t.session_id
-                 WHERE t.fingerprint IN ({}) AND s.owner || '' = $1
-                 ORDER BY CASE t.fingerprint{ranks} END DESC, later, s.updated_at DESC LIMIT 1",
-                slots.join(", "),
-            );
-            let query = batch
-                .iter()
-                .fold(sqlx::query(AssertSqlSafe(sql)).bind(owner.as_str()), |query, print| query.bind(print));
-            if let Some(row) = query.fetch_optional(&self.reader).await? {
-                return Ok(Some(Match {
-                    session: Session::from_row(&row)?,
-                    number: row.try_get("number")?,
-                    fingerprint: row.try_get("fingerprint")?,
-                    is_last: row.try_get::<i64, _>("later")? == 0,
-                }));
-            }
-        }
-        Ok(None)
+    /// The session's running and queued turns, the last one first.
+    pub async fn open_turns(&self, session: &SessionId) -> Result<Vec<TurnId>> {
+        let query = sqlx::query_scalar::<_, String>(
+            "SELECT id FROM turns WHERE session_id = $1 AND ended_at IS NULL ORDER BY number DESC",
+        );
+        Ok(query.bind(session.as_str()).fetch_all(&self.reader).await?.into_iter().map(TurnId::new).collect())
     }
 }
 

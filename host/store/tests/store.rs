@@ -45,6 +45,7 @@ async fn try_begin(store: &Store, name: &str, turn: &str, after: Option<i64>, le
         id: &TurnId::new(turn),
         session: &session(name),
         after,
+        max_open: 10,
         token_hash: "hash",
         lease,
         request: &request,
@@ -73,10 +74,29 @@ fn reply(round: u32, tool: &str) -> Step {
 }
 
 #[tokio::test]
-async fn of_many_turns_that_begin_at_once_in_a_new_session_one_does() {
+async fn of_many_turns_that_begin_at_once_one_runs_and_the_others_queue_up_to_the_limit() {
     let (store, _dir) = open().await;
-    let attempts = join_all((0..16).map(async |n| try_begin(&store, "s", &format!("t{n}"), None, LEASE).await)).await;
-    assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Begin::Begun(_))).count(), 1);
+    let attempts = (0..16).map(async |n| match try_begin(&store, "s", &format!("t{n}"), None, LEASE).await {
+        Begin::Begun(begun) => Some((begun.number, begun.running.is_some())),
+        _ => None,
+    });
+    let mut begun: Vec<_> = join_all(attempts).await.into_iter().flatten().collect();
+    begun.sort_unstable();
+    assert_eq!(begun, (1..=10).map(|number| (number, number == 1)).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn a_queued_turn_starts_only_after_all_before_it_and_inherits_from_them() {
+    let (store, _dir) = open().await;
+    let (first, second, third) =
+        (begin(&store, "s", "1").await.0, begin(&store, "s", "2").await.0, begin(&store, "s", "3").await.0);
+    let promote = async |turn| store.promote_turn(turn, &session("s").id).await.unwrap();
+    assert!(promote(&second).await.is_none() && store.running_turn(&second, "hash").await.unwrap().is_none());
+    store.end_turn(&first, TurnEnd::Completed { fingerprint: "first" }).await.unwrap();
+    assert!(promote(&third).await.is_none());
+    store.end_turn(&second, TurnEnd::Failed(&Code::TurnCancelled.because("stop"))).await.unwrap();
+    assert!(promote(&second).await.is_none());
+    assert_eq!(promote(&third).await.unwrap().fingerprint.as_deref(), Some("first"));
 }
 
 #[tokio::test]
@@ -137,7 +157,7 @@ async fn the_latest_fingerprint_is_matched_and_only_for_its_owner() {
     let found = store.latest_match(&ada(), &prints).await.unwrap().unwrap();
     assert_eq!((found.session.name.as_str(), found.number, found.is_last), ("s", 2, false));
     assert!(store.latest_match(&UserId::new("bob"), &prints).await.unwrap().is_none());
-    assert!(matches!(try_begin(&store, "s", "stale", Some(2), LEASE).await, Begin::Busy(_)));
+    assert!(matches!(try_begin(&store, "s", "stale", Some(2), LEASE).await, Begin::Busy));
 
     store.fork_session(&found.session.id, 2, &session("fork")).await.unwrap();
     store.delete_session(&found.session.id).await.unwrap();
@@ -147,7 +167,7 @@ async fn the_latest_fingerprint_is_matched_and_only_for_its_owner() {
         copied.iter().flat_map(|turn| turn.journal.calls()).map(|(call, _)| &call.name).collect::<Vec<_>>(),
         ["one", "two"]
     );
-    assert_eq!(begin(&store, "fork", "next").await.1.fingerprint.as_deref(), Some("two"));
+    assert_eq!(begin(&store, "fork", "next").await.1.running.unwrap().fingerprint.as_deref(), Some("two"));
 }
 
 #[tokio::test]
@@ -195,7 +215,7 @@ async fn a_full_agent_releases_the_sandbox_idle_longest_and_never_a_busy_one() {
         store.bind_sandbox(&SandboxId::new(name), &session(name).id, "claim").await.unwrap();
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
-    assert_eq!(begin(&store, "busy", "again").await.1.sandbox, Some(SandboxId::new("busy")));
+    assert_eq!(begin(&store, "busy", "again").await.1.running.unwrap().sandbox, Some(SandboxId::new("busy")));
     let release = async |max| {
         store.release_idlest(&AgentId::new("main"), max).await.unwrap().map(|binding| binding.sandbox.to_string())
     };

@@ -13,6 +13,8 @@ pub use stream::{WireUsage, wire_usage};
 use crate::{CallError, Models, Provider};
 
 pub(crate) const VERSION: &str = "2023-06-01";
+/// Lets a request say what is to happen to thinking that is bound to another conversation.
+pub(crate) const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Endpoint {

@@ -3,31 +3,25 @@
 use ax_protocol::{Block, Effort, Message, Part};
 use serde_json::{Value, json};
 
-use crate::{Request, ToolChoice};
+use crate::{Request, quirks::Quirks};
 
 /// Models from before adaptive thinking. They take a token budget, which later ones refuse.
 const BUDGETED: [&str; 5] = ["claude-3", "-4-0", "-4-1", "-4-5", "-4-2025"];
 const MIN_BUDGET: u32 = 1024;
 
 /// `request.messages` must have been repaired.
-pub(crate) fn body(model: &str, request: Request, default_max_tokens: u32) -> Value {
-    let Request { system, messages, tools, effort, tuning, .. } = request;
-    let max_tokens = tuning.max_tokens.unwrap_or(default_max_tokens);
+pub(crate) fn body(model: &str, request: Request, max_tokens: u32, quirks: Quirks) -> Value {
+    let Request { system, messages, tools, effort, .. } = request;
     let mut body = json!({"model": model, "max_tokens": max_tokens, "stream": true});
     if let Some(effort) = effort {
         think(&mut body, model, effort, max_tokens, &messages);
     }
+    if quirks.binds_thinking {
+        body["thinking"]["type"] = "adaptive".into();
+        body["thinking"]["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
+    }
     if !tools.is_empty() {
         body["tools"] = json!(tools);
-    }
-    match tuning.tool_choice {
-        Some(ToolChoice::None) => body["tool_choice"] = json!({"type": "none"}),
-        Some(ToolChoice::Any) => body["tool_choice"] = json!({"type": "any"}),
-        Some(ToolChoice::Named(name)) => body["tool_choice"] = json!({"type": "tool", "name": name}),
-        None => {}
-    }
-    if !tuning.stop.is_empty() {
-        body["stop_sequences"] = tuning.stop.into();
     }
     // Two cache marks: after the tools and system prompt, which sessions share, and after the last message.
     let mark = json!({"type": "ephemeral"});

@@ -3,10 +3,10 @@
 use ax_protocol::{Block, Message, Part, tools::Definition};
 use serde_json::{Value, json};
 
-use crate::{ModelId, Request, ToolChoice};
+use crate::{ModelId, Request, ToolChoice, quirks::Quirks};
 
 /// `request.messages` must have been repaired. These providers cache a repeated prefix unasked.
-pub(crate) fn body(model: &ModelId, request: Request) -> Value {
+pub(crate) fn body(model: &ModelId, request: Request, quirks: Quirks) -> Value {
     let Request { system, messages, tools, effort, tuning, .. } = request;
     // OpenAI's reasoning models refuse `max_tokens`; many other servers know nothing else.
     let limit = if model.provider == "openai" { "max_completion_tokens" } else { "max_tokens" };
@@ -16,6 +16,7 @@ pub(crate) fn body(model: &ModelId, request: Request) -> Value {
         ToolChoice::Named(name) => json!({"type": "function", "function": {"name": name}}),
     });
     let system = (!system.trim().is_empty()).then(|| json!({"role": "system", "content": system}));
+    let effort = if quirks.tools_without_reasoning && !tools.is_empty() { json!("none") } else { json!(effort) };
     let fields = [
         ("model", json!(model.name)),
         ("stream", json!(true)),
@@ -24,7 +25,7 @@ pub(crate) fn body(model: &ModelId, request: Request) -> Value {
         ("temperature", json!(tuning.temperature)),
         ("top_p", json!(tuning.top_p)),
         ("stop", json!(tuning.stop)),
-        ("reasoning_effort", json!(effort)),
+        ("reasoning_effort", effort),
         ("tools", tools.into_iter().map(tool).collect()),
         ("tool_choice", json!(tool_choice)),
         ("messages", system.into_iter().chain(messages.into_iter().map(message)).collect()),

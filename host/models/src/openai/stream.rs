@@ -120,7 +120,8 @@ impl Decoder {
 
 fn usage(usage: &Value) -> Usage {
     let count = |value: &Value| value.as_u64().unwrap_or_default();
-    let cache_read = count(&usage["prompt_tokens_details"]["cached_tokens"]);
-    let input = count(&usage["prompt_tokens"]).saturating_sub(cache_read);
-    Usage { input, cache_read, cache_write: 0, output: count(&usage["completion_tokens"]) }
+    let details = &usage["prompt_tokens_details"];
+    let (cache_read, cache_write) = (count(&details["cached_tokens"]), count(&details["cache_write_tokens"]));
+    let input = count(&usage["prompt_tokens"]).saturating_sub(cache_read).saturating_sub(cache_write);
+    Usage { input, cache_read, cache_write, output: count(&usage["completion_tokens"]) }
 }

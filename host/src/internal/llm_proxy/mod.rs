@@ -55,7 +55,8 @@ impl LlmProxy {
     async fn serve(&self, endpoint: Endpoint, request: Request) -> Result<Response, Failure> {
         let (parts, body) = request.into_parts();
         let turn = self.live.authenticate(key(&parts.headers).as_ref()).await?;
-        let body = Screened::new(http::read_body(body, self.limits.max_body_bytes).await?)?;
+        let (bytes, _in_memory) = turn.read_body(body, self.limits.max_body_bytes).await?;
+        let body = Screened::new(bytes)?;
         let model = self.pick(&turn, &body.model)?;
         let call = Call { turn: turn.clone(), model, provider: self.models.providers().get(model)?, body };
         match (call.provider.wire, endpoint) {

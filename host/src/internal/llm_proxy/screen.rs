@@ -35,7 +35,7 @@ impl Screened {
     pub(super) fn new(bytes: Bytes) -> Result<Self, Failure> {
         let body: Body<'_> = http::parse_json(&bytes).map_err(|failure| {
             let why = "the proxy refuses anything that could make the provider fetch or run something";
-            Code::InvalidRequest.because(format!("{:.400} ({why})", failure.message))
+            failure.code.because(format!("{:.400} ({why})", failure.message))
         })?;
         let quoted = body.model.get();
         let model =

@@ -16,8 +16,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{agents::Agents, internal::LiveTurn};
 
-const RETRY_PAUSES: [Duration; 4] =
-    [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(5), Duration::from_secs(30)];
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// Named after the turn that made the claim, so that a conversation's next sandbox gets a new object.
 pub(super) fn name(turn: &LiveTurn) -> String {
@@ -70,6 +70,10 @@ impl Claims {
         });
     }
 
+    pub(super) async fn is_gone(&self, claim: &str) -> bool {
+        matches!(self.api.get_opt(claim).await, Ok(None))
+    }
+
     /// The pods whose Sessions are deleted: by the operator because the pod is gone, or by a person.
     pub(super) fn ended(&self) -> impl Stream<Item = SandboxId> + use<> {
         watcher(self.api.clone(), watcher::Config::default()).default_backoff().filter_map(|event| async {
@@ -88,14 +92,17 @@ impl Claims {
     }
 }
 
-/// Finding the object already there, or already gone, counts as success.
+/// Goes on until it works, since the operator would otherwise miscount the pods. Finding the object
+/// already there, or already gone, counts as success.
 async fn retry<F: Future<Output = kube::Result<()>>>(what: &str, call: impl Fn() -> F) {
-    for pause in RETRY_PAUSES {
-        tokio::time::sleep(pause).await;
+    let mut pause = FIRST_PAUSE;
+    loop {
         match call().await {
             Ok(()) => return,
             Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => return,
             Err(error) => tracing::warn!("{what}: {error}"),
         }
+        tokio::time::sleep(pause).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
     }
 }

@@ -11,7 +11,7 @@ use super::{Offer, Pods, claims::Demand, pool_changed, pool_subject, sandbox_cha
 use crate::{
     agents::Agent,
     bus::{Subscription, Topic},
-    sandboxes::{Job, Sandboxes, lost, none_free, tell_client},
+    sandboxes::{Job, Sandboxes, announce_wait, lost, none_free},
 };
 
 /// How long an offer waits for its answer. With no pod listening, NATS says so at once.
@@ -20,8 +20,8 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 const REPEAT: Duration = Duration::from_secs(1);
 /// How often a running turn is offered to its pod again, which shows whether the pod is still there.
 const CHECK: Duration = Duration::from_secs(5);
-/// How long a pod may be out of touch. It covers a restart of its container, a replica or NATS.
-const GRACE: Duration = Duration::from_secs(30);
+/// How long a bound pod is out of touch before the Kubernetes API is asked whether it still exists.
+const SUSPICION: Duration = Duration::from_secs(10);
 
 #[async_trait]
 impl Sandboxes for Pods {
@@ -58,29 +58,44 @@ impl Pods {
         let mut changed = self.ipc.bus.subscribe(&sandbox_changed(&sandbox)).await?;
         loop {
             timeout(CHECK, changed.next()).await.ok();
-            // A database that is briefly away says nothing about the pod.
-            if self.is_released(&sandbox).await || self.deliver(job, &sandbox).await == Ok(false) {
+            if self.is_released(&sandbox).await || !self.deliver(job, &sandbox).await? {
                 return Err(lost());
             }
         }
     }
 
-    /// Gets the turn to the session's own pod. Returns false, having released the pod, if that is gone.
+    /// Gets the turn to the session's own pod. Returns false if that is gone. A pod that is only out of
+    /// touch keeps its session, since it has the session's files.
     async fn deliver(&self, job: &Job<'_>, sandbox: &SandboxId) -> Result<bool, Failure> {
+        let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec);
         let (started, mut changed) = (Instant::now(), None);
         while self.offer(job, sandbox_subject(sandbox)).await.is_none() {
-            if started.elapsed() > GRACE && self.nats.connection_state() == async_nats::connection::State::Connected {
-                self.release(sandbox).await?;
+            if started.elapsed() > SUSPICION.min(wait) {
+                self.release_if_unclaimed(sandbox).await;
             }
             if self.is_released(sandbox).await {
                 return Ok(false);
             }
+            if started.elapsed() > wait {
+                let cause = format!("the session's pod {sandbox} does not answer; delete it to get a new one");
+                return Err(none_free(wait, &cause));
+            }
             match &mut changed {
-                None => changed = Some(self.ipc.bus.subscribe(&sandbox_changed(sandbox)).await?),
+                None => changed = self.ipc.bus.subscribe(&sandbox_changed(sandbox)).await.ok(),
                 Some(changed) => drop(timeout(REPEAT, changed.next()).await),
             }
         }
         Ok(true)
+    }
+
+    /// Catches up on a Session that was deleted while no replica was watching.
+    async fn release_if_unclaimed(&self, sandbox: &SandboxId) {
+        if let Ok(Some(binding)) = self.ipc.store.binding(sandbox).await
+            && self.claims.is_gone(&binding.claim).await
+        {
+            // If this fails, the next look tries again.
+            self.release(sandbox).await.ok();
+        }
     }
 
     /// Offers the turn to the agent's warm pods until one takes it. Warm and cold starts differ only in
@@ -115,7 +130,7 @@ impl Pods {
             match &mut waiting {
                 Some((_, pool)) => drop(timeout(REPEAT, pool.next()).await),
                 None => {
-                    tell_client(&self.ipc.bus, &job.turn.id, "waiting", "Waiting for a sandbox").await;
+                    announce_wait(&self.ipc.bus, &job.turn.id).await;
                     let pool = self.ipc.bus.subscribe(&pool_changed(&agent.id)).await?;
                     waiting = Some((self.claims.demand(job.turn, self.ipc.store.clone()), pool));
                 }
@@ -129,7 +144,8 @@ impl Pods {
         serde_json::from_slice(&answer.payload).ok()
     }
 
-    async fn is_released(&self, sandbox: &SandboxId) -> bool {
+    /// A database that is away says nothing about the pod.
+    pub(super) async fn is_released(&self, sandbox: &SandboxId) -> bool {
         self.ipc
             .store
             .binding(sandbox)

@@ -41,6 +41,10 @@ pub(super) async fn serve(State(pods): State<Arc<Pods>>, headers: HeaderMap) -> 
                     offer
                 }
                 _ = heartbeats.tick() => {
+                    // Connecting again reports the release, in case the replica that made it could not.
+                    if link.binding.is_some() && link.pods.is_released(&link.pod.id).await {
+                        break;
+                    }
                     yield transport::heartbeat(None);
                     continue;
                 }

@@ -57,9 +57,11 @@ pub(super) fn advice(error: &io::Error) -> String {
     format!(
         "no sandbox can start, and ax does not run an agent without one. bubblewrap said: {error}
 It needs the right to make namespaces:
-  Ubuntu 24.04 or later:  sudo apt-get install apparmor-profiles && sudo apparmor_parser -r /usr/share/apparmor/extra-profiles/bwrap-userns-restrict
-  Other systems:          sudo sysctl -w user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1
-  In a container:         run it with --privileged, or use the Helm chart"
+  Ubuntu 24.04:    sudo apt-get install apparmor-profiles
+                   sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+                   sudo systemctl reload apparmor
+  Other systems:   sudo sysctl -e -w user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1
+  In a container:  run it with --privileged, or use the Helm chart"
     )
 }
 
@@ -85,8 +87,8 @@ impl Bubblewrap {
         let (folder, filter, as_root) = (workspace.to_owned(), self.filter.clone(), self.as_root);
         let prepare = move || {
             fs::create_dir_all(&folder)?;
+            fs::set_permissions(&folder, fs::Permissions::from_mode(0o755))?;
             if as_root {
-                fs::set_permissions(&folder, fs::Permissions::from_mode(0o755))?;
                 std::os::unix::fs::chown(&folder, Some(AGENT_UID), Some(AGENT_UID))?;
             }
             fs::File::open(filter)

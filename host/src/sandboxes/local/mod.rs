@@ -23,7 +23,7 @@ use self::{
     pool::{Pool, Seat},
     sandbox::{Launcher, Sandbox},
 };
-use super::{Job, Sandboxes, lost, none_free, tell_client};
+use super::{Job, Sandboxes, announce_wait, lost, none_free};
 use crate::{agents::Agents, internal::Ipc, modes::data_dir::DataDir};
 
 /// The pause after a warm sandbox has failed to start.
@@ -94,7 +94,7 @@ impl LocalSandboxes {
                     return seat;
                 }
                 if !std::mem::replace(&mut told, true) {
-                    tell_client(&ipc.bus, &job.turn.id, "waiting", "Waiting for a sandbox").await;
+                    announce_wait(&ipc.bus, &job.turn.id).await;
                 }
                 changed.await;
             }
