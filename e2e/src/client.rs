@@ -87,10 +87,7 @@ impl Client {
         let response = self.chat_request(body).header("x-ax-events", "true").send().await.unwrap();
         let turn = response.headers()["x-request-id"].to_str().unwrap().to_owned();
         let mut running = Running { turn, response, seen: Vec::new() };
-        while !running.seen().contains(sign) {
-            let chunk = running.response.chunk().await.unwrap();
-            running.seen.extend(chunk.unwrap_or_else(|| panic!("no {sign:?} in {}", running.seen())));
-        }
+        running.until(sign).await;
         running
     }
 
@@ -116,6 +113,14 @@ pub struct Running {
 impl Running {
     pub fn seen(&self) -> String {
         String::from_utf8_lossy(&self.seen).into_owned()
+    }
+
+    /// Reads on until the stream has shown `sign`.
+    pub async fn until(&mut self, sign: &str) {
+        while !self.seen().contains(sign) {
+            let chunk = self.response.chunk().await.unwrap();
+            self.seen.extend(chunk.unwrap_or_else(|| panic!("no {sign:?} in {}", self.seen())));
+        }
     }
 
     pub async fn finish(self) -> Reply {

@@ -33,13 +33,13 @@ spec:
             {{- end }}
             {{- if .Values.postgresql.existingSecret }}
             {{- include "ax.fromSecret" (list "AX_DATABASE_URL" .Values.postgresql.existingSecret "url") | nindent 12 }}
-            {{- else }}
+            {{- else if not (hasKey $env "AX_DATABASE_URL") }}
             {{- include "ax.fromSecret" (list "POSTGRES_PASSWORD" "ax-secrets" "postgres-password") | nindent 12 }}
             - {name: AX_DATABASE_URL, value: "postgres://ax:$(POSTGRES_PASSWORD)@ax-postgresql:5432/ax"}
             {{- end }}
             {{- if .Values.nats.existingSecret }}
             {{- include "ax.fromSecret" (list "AX_NATS_URL" .Values.nats.existingSecret "url") | nindent 12 }}
-            {{- else }}
+            {{- else if not (hasKey $env "AX_NATS_URL") }}
             {{- include "ax.fromSecret" (list "NATS_PASSWORD" "ax-secrets" "nats-password") | nindent 12 }}
             - {name: AX_NATS_URL, value: "nats://ax:$(NATS_PASSWORD)@ax-nats:4222"}
             {{- end }}

@@ -2,7 +2,7 @@ use ax_e2e::{
     assert_has,
     client::{Reply, TOOL_STARTED, assistant, user},
     local::{Host, agent},
-    model::{FORMATS, Fault, Format, Place, Step, bash, say, script},
+    model::{FORMATS, Fault, Format, Step, bash, say, script},
     scenarios,
 };
 use reqwest::Method;
@@ -128,14 +128,6 @@ async fn tool_activity_and_thinking_appear_only_as_named_events_and_only_on_requ
         rich.events("tool"),
         [start, json!({"id": "0.0", "name": "bash", "phase": "end", "output": "hi\n", "is_error": false})]
     );
-}
-
-#[tokio::test]
-async fn a_silent_stream_gets_a_keep_alive_comment() {
-    let host = Host::start(Format::OpenAi).await;
-    let running = host.start("s", [say("never said").failing([Fault::Stall(Place::Start)])], ": keep-alive\n\n").await;
-    host.cancel(&running.turn).await.ok();
-    running.finish().await.failure("turn_cancelled");
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use ax_e2e::{
     assert_has,
     client::{Client, Reply, user},
+    eventually,
     local::{ADMIN_TOKEN, Host},
     model::{CACHED_TOKENS, FORMATS, Fault, Format, INPUT_TOKENS, KEY, OUTPUT_TOKENS, Place, bash, say, script},
     scenarios::{anthropic_client_is_refused, anthropic_client_is_served, hold_turn},
@@ -157,4 +158,25 @@ async fn ipc_is_strict_and_repeating_a_call_acts_once() {
 
     assert_eq!(ipc(json!({"action": "turn_end"})).await["ok"], true);
     assert_has!(running.finish().await.failure("sandbox_lost"), "before the model had answered");
+}
+
+#[tokio::test]
+async fn while_a_model_is_silent_the_client_gets_comments_and_an_ipc_caller_heartbeats() {
+    let host = Host::start(Format::OpenAi).await;
+    let silent = say("never said").failing([Fault::Stall(Place::Start)]);
+    let mut running = host.start("s", [bash("echo $ANTHROPIC_API_KEY > token"), silent], r#""phase":"end""#).await;
+    let inside = internal(&host, host.workspace_file("token").await.trim()).await;
+    eventually("the model is called", async || (host.model.received().len() == 2).then_some(())).await;
+    let again = json!({"_msgId": "7", "action": "llm_call", "round": 1, "system": "", "tools": []});
+    let call = inside.request(Method::POST, "/internal/ipc").json(&again).send().await.unwrap();
+    running.until(": keep-alive\n\n").await;
+    host.cancel(&running.turn).await.ok();
+
+    let lines: Vec<Value> =
+        call.text().await.unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        (&lines[0]["_heartbeat"], &lines[0]["_msgId"], &lines[1]["ok"]),
+        (&json!(true), &json!("7"), &json!(false))
+    );
+    assert_eq!(host.model.received().len(), 2);
 }

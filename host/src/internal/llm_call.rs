@@ -33,7 +33,7 @@ impl Transcript {
             None => {
                 let mut turns = store.turns(&turn.session, 1..turn.number + 1).await?;
                 let journal = turns.pop().map(|current| current.journal).unwrap_or_default();
-                Self { history: transcript::history(&turns, &turn.request), journal }
+                Self { history: transcript::history(turns, &turn.request), journal }
             }
         };
         Ok(slot.insert(transcript))

@@ -25,10 +25,11 @@ pub(super) fn answer(journal: &Journal) -> Result<Answer, Failure> {
 }
 
 /// The conversation up to and including the messages of `current`, the turn that follows `earlier`.
-pub(crate) fn history(earlier: &[TurnRecord], current: &TurnRequest) -> Vec<Message> {
+pub(crate) fn history(earlier: Vec<TurnRecord>, current: &TurnRequest) -> Vec<Message> {
+    let shown = worth_showing(&earlier, current);
     let mut messages = Vec::new();
-    for turn in worth_showing(earlier, current) {
-        messages.extend_from_slice(&turn.request.messages);
+    for (turn, _) in earlier.into_iter().zip(shown).filter(|&(_, shown)| shown) {
+        messages.extend(turn.request.messages);
         messages.extend(turn.journal.messages());
         if let Some(failure) = &turn.failure {
             let note = format!("[This turn ended before it was finished: {}]", failure.code);
@@ -42,9 +43,9 @@ pub(crate) fn history(earlier: &[TurnRecord], current: &TurnRequest) -> Vec<Mess
 /// Leaves out turns that failed before the model replied, if the client then sent the same again, or if the
 /// provider refused them. It would refuse every later turn too, and does not say which message is at
 /// fault, so a refusal also takes out the unanswered turns just before it.
-fn worth_showing<'a>(earlier: &'a [TurnRecord], current: &'a TurnRequest) -> impl Iterator<Item = &'a TurnRecord> {
+fn worth_showing<'a>(earlier: &'a [TurnRecord], current: &'a TurnRequest) -> Vec<bool> {
     let (mut next, mut refused) = (current, false);
-    let mut is_shown = |turn: &'a TurnRecord| {
+    let is_shown = |turn: &'a TurnRecord| {
         let repeated = std::mem::replace(&mut next, &turn.request).messages.starts_with(&turn.request.messages);
         let unanswered = turn.failure.as_ref().filter(|_| turn.journal.replies().len() == 0);
         refused = unanswered.is_some_and(|failure| {
@@ -52,5 +53,7 @@ fn worth_showing<'a>(earlier: &'a [TurnRecord], current: &'a TurnRequest) -> imp
         });
         unanswered.is_none() || !(refused || repeated)
     };
-    earlier.iter().rev().filter(|turn| is_shown(turn)).collect::<Vec<_>>().into_iter().rev()
+    let mut shown: Vec<bool> = earlier.iter().rev().map(is_shown).collect();
+    shown.reverse();
+    shown
 }

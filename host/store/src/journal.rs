@@ -52,6 +52,15 @@ pub struct Journal {
 }
 
 impl Journal {
+    /// From steps' JSON, one after the other. The database joins them, since a row costs more than its bytes.
+    fn parse(steps: &str) -> Result<Self> {
+        let mut journal = Self::default();
+        for step in serde_json::Deserializer::from_str(steps).into_iter() {
+            journal.add(step?);
+        }
+        Ok(journal)
+    }
+
     pub fn add(&mut self, step: Step) {
         match step {
             Step::Reply { round, reply } => drop(self.replies.insert(round, reply)),
@@ -144,49 +153,36 @@ impl Store {
     }
 
     pub async fn journal(&self, turn: &TurnId) -> Result<Journal> {
-        let query = sqlx::query_scalar::<_, String>("SELECT body FROM steps WHERE turn_id = $1").bind(turn.as_str());
-        let mut journal = Journal::default();
-        for body in query.fetch_all(&self.reader).await? {
-            journal.add(serde_json::from_str(&body)?);
-        }
-        Ok(journal)
+        let query = sqlx::query_scalar("SELECT COALESCE(string_agg(body, ' '), '') FROM steps WHERE turn_id = $1");
+        let steps: String = query.bind(turn.as_str()).fetch_one(&self.reader).await?;
+        Journal::parse(&steps)
     }
 
     /// The session's turns whose numbers are in `numbers`, oldest first.
     pub async fn turns(&self, session: &SessionId, numbers: std::ops::Range<i64>) -> Result<Vec<TurnRecord>> {
-        // A join would repeat each request, images and all, for every step of its turn.
-        let rows: Vec<(i64, String, String, i64, Option<String>, String)> = sqlx::query_as(
-            "SELECT number, id, status, started_at, failure, request FROM turns
-             WHERE session_id = $1 AND number >= $2 AND number < $3
-             UNION ALL
-             SELECT t.number, '', '', s.recorded_at, NULL, s.body FROM turns t JOIN steps s ON s.turn_id = t.id
-             WHERE t.session_id = $1 AND t.number >= $2 AND t.number < $3",
+        type Row = (i64, String, String, i64, Option<String>, String, String);
+        let rows: Vec<Row> = sqlx::query_as(
+            "SELECT number, id, status, started_at, failure, request,
+                    (SELECT COALESCE(string_agg(body, ' '), '') FROM steps WHERE turn_id = turns.id)
+             FROM turns WHERE session_id = $1 AND number >= $2 AND number < $3 ORDER BY number",
         )
         .bind(session.as_str())
         .bind(numbers.start)
         .bind(numbers.end)
         .fetch_all(&self.reader)
         .await?;
-        let (steps, heads): (Vec<_>, Vec<_>) = rows.into_iter().partition(|(_, id, ..)| id.is_empty());
-        let mut turns = BTreeMap::new();
-        for (number, id, status, started_at, failure, request) in heads {
-            let record = TurnRecord {
+        let records = rows.into_iter().map(|(number, id, status, started_at, failure, request, steps)| {
+            Ok(TurnRecord {
                 id: TurnId::new(id),
                 number,
                 status: TurnStatus::parse(&status),
                 started_at,
                 failure: failure.as_deref().map(serde_json::from_str).transpose()?,
                 request: serde_json::from_str(&request)?,
-                journal: Journal::default(),
-            };
-            turns.insert(number, record);
-        }
-        for (number, .., body) in steps {
-            if let Some(turn) = turns.get_mut(&number) {
-                turn.journal.add(serde_json::from_str(&body)?);
-            }
-        }
-        Ok(turns.into_values().collect())
+                journal: Journal::parse(&steps)?,
+            })
+        });
+        records.collect()
     }
 }
 
