@@ -23,7 +23,13 @@ pub fn plain_pod(name: &str, image: &str, command: &[&str]) -> Value {
         "runAsNonRoot": true, "allowPrivilegeEscalation": false,
         "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"},
     });
-    let container = json!({"name": name, "image": image, "imagePullPolicy": "IfNotPresent", "command": command, "securityContext": security});
+    let container = json!({
+        "name": name,
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": command,
+        "securityContext": security,
+    });
     let spec = json!({"terminationGracePeriodSeconds": 0, "containers": [container]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app": name}}, "spec": spec})
 }

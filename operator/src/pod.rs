@@ -79,13 +79,14 @@ impl Template {
 
 fn container(agent: &Agent, options: &Options, host: IpAddr) -> Value {
     let settings = &agent.spec.sandbox;
+    let host_url = format!("http://{}", SocketAddr::new(host, sandbox::INTERNAL_PORT));
     let usual = json!({"requests": {"cpu": "20m", "memory": "64Mi"}, "limits": {"memory": "1Gi"}});
     json!({
         "name": "agent",
         "image": settings.image.as_ref().unwrap_or(&options.agent_image),
         "imagePullPolicy": settings.image.is_none().then_some(&options.agent_pull_policy),
         "env": [
-            {"name": sandbox::HOST_URL_VAR, "value": format!("http://{}", SocketAddr::new(host, sandbox::INTERNAL_PORT))},
+            {"name": sandbox::HOST_URL_VAR, "value": host_url},
             {"name": sandbox::REQUIRE_ISOLATION_VAR, "value": options.require_network_isolation.to_string()},
         ],
         "resources": settings.resources.as_ref().map_or(usual, |resources| json!(resources)),

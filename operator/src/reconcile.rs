@@ -144,7 +144,8 @@ impl Reconciler {
     async fn settle_sessions(&self, plan: &Plan<'_>) -> Result<(), Error> {
         let (patch, delete) = (PatchParams::default(), DeleteParams::default());
         for (pod, session) in &plan.adopt {
-            let owned = json!({"metadata": {"labels": {STATE_LABEL: BOUND}, "ownerReferences": [session.controller_owner_ref(&())]}});
+            let owner = session.controller_owner_ref(&());
+            let owned = json!({"metadata": {"labels": {STATE_LABEL: BOUND}, "ownerReferences": [owner]}});
             gone(self.pods.patch(&pod.name_any(), &patch, &Patch::Merge(owned)).await)
                 .map_err(during("adopting a pod"))?;
         }
@@ -162,7 +163,7 @@ impl Reconciler {
         Ok(())
     }
 
-    /// The error is for the Agent's status. It leaves out the pod's random name, which would make it a change each time.
+    /// The error is for the Agent's status. It leaves out the pod's random name, which would change it each time.
     async fn create_pods(&self, agent: &Agent, template: &Template, count: usize) -> Result<(), String> {
         for _ in 0..count.min(CREATES_PER_PASS) {
             // The store remembers every name that was ever bound, so one must not come up twice.

@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use crate::ToolCall;
 
-/// Run a command with bash, starting in /workspace, and get its output and exit status. Each call is a new shell with no standard input. A process started in the background lives on between calls; redirect its output to a file to read it later.
+/// Run a command with bash, starting in /workspace, and get its output and exit status. Each call is a new shell
+/// with no standard input. A process started in the background lives on between calls; redirect its output to a
+/// file to read it later.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bash {
@@ -56,7 +58,8 @@ pub struct EditFile {
     pub new_string: String,
 }
 
-/// Search the workspace's files, and get `path:line:text` for each match. Binary files and what .gitignore names are skipped.
+/// Search the workspace's files, and get `path:line:text` for each match. Binary files and what .gitignore
+/// names are skipped.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Grep {
@@ -177,7 +180,7 @@ impl Definition {
         }
         Self {
             name: name.to_owned(),
-            description: description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(),
+            description: description.as_ref().and_then(Value::as_str).unwrap_or_default().replace('\n', " "),
             input_schema: schema.to_value(),
         }
     }

@@ -55,7 +55,13 @@ pub(super) fn read(body: &Value) -> Result<Conversation, String> {
 
 pub(super) fn stream(step: &Step, body: &Value) -> Vec<Piece> {
     let chunk = |choices: Value, usage: Value| {
-        let chunk = json!({"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "model": body["model"], "choices": choices, "usage": usage});
+        let chunk = json!({
+            "id": "chatcmpl-scripted",
+            "object": "chat.completion.chunk",
+            "model": body["model"],
+            "choices": choices,
+            "usage": usage,
+        });
         format!("data: {chunk}\n\n")
     };
     let delta = |delta: Value| chunk(json!([{"index": 0, "delta": delta, "finish_reason": null}]), Value::Null);
@@ -85,7 +91,11 @@ pub(super) fn stream(step: &Step, body: &Value) -> Vec<Piece> {
     pieces.push(Piece::Event(chunk(json!([{"index": 0, "delta": {}, "finish_reason": reason}]), Value::Null)));
     if body["stream_options"]["include_usage"] == true {
         let details = json!({"cached_tokens": CACHED_TOKENS});
-        let usage = json!({"prompt_tokens": INPUT_TOKENS + CACHED_TOKENS, "completion_tokens": OUTPUT_TOKENS, "prompt_tokens_details": details});
+        let usage = json!({
+            "prompt_tokens": INPUT_TOKENS + CACHED_TOKENS,
+            "completion_tokens": OUTPUT_TOKENS,
+            "prompt_tokens_details": details,
+        });
         pieces.push(Piece::Event(chunk(json!([]), usage)));
     }
     pieces.push(Piece::Event(DONE.into()));

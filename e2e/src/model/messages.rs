@@ -148,7 +148,11 @@ pub(super) fn stream(step: &Step, conversation: &Conversation) -> Vec<Piece> {
         pieces.extend(deltas);
         pieces.push(data(json!({"type": "content_block_stop", "index": index})));
     }
-    let ending = json!({"type": "message_delta", "delta": {"stop_reason": stop_reason(step)}, "usage": {"output_tokens": OUTPUT_TOKENS}});
+    let ending = json!({
+        "type": "message_delta",
+        "delta": {"stop_reason": stop_reason(step)},
+        "usage": {"output_tokens": OUTPUT_TOKENS},
+    });
     pieces.extend([data(ending), data(json!({"type": "message_stop"}))]);
     pieces
 }

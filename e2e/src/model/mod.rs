@@ -203,7 +203,9 @@ fn send(
                 Some(Fault::Stall(place)) if place == here => std::future::pending().await,
                 Some(Fault::End(place)) if place == here => return,
                 Some(Fault::Cut(place)) if place == here => Err(io::ErrorKind::ConnectionReset.into()),
-                Some(Fault::Overload(place)) if place == here => Ok(messages::event(error_body("overloaded_error", "Overloaded"))),
+                Some(Fault::Overload(place)) if place == here => {
+                    Ok(messages::event(error_body("overloaded_error", "Overloaded")))
+                }
                 Some(Fault::FalseEnd(place)) if place == here => Ok(match format {
                     Format::Anthropic => messages::event(json!({"type": "message_stop"})),
                     Format::OpenAi => chat::DONE.to_owned(),

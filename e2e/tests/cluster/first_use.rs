@@ -67,7 +67,11 @@ async fn both_formats_work_and_the_service_answers(release: &Release, client: &C
     release.pods("a-cold-one", "bound", 1).await;
 
     release.kubectl("wait pod/outsider --for condition=Ready").await;
-    let body = json!({"model": "helper", "session_id": "other", "messages": [{"role": "user", "content": script([bash("echo $((6*7))")])}]});
+    let body = json!({
+        "model": "helper",
+        "session_id": "other",
+        "messages": [{"role": "user", "content": script([bash("echo $((6*7))")])}],
+    });
     let curl = format!(
         "curl -sS ax-host:8080/v1/chat/completions -H 'Authorization: Bearer {}' -d '{body}'",
         release.admin_token

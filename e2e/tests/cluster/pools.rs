@@ -44,7 +44,8 @@ async fn only_a_new_template_replaces_warm_pods(release: &Release, client: &Clie
     assert_eq!(release.pods("main", "warm", 1).await, old);
 
     let kept = client.run("s6", [bash("printf $HOSTNAME")]).await;
-    apply(release, json!({"sandbox": {"warm": 1, "resources": {"limits": {"cpu": 1, "memory": "200Mi"}, "requests": {"cpu": "1m"}}}})).await;
+    let resources = json!({"limits": {"cpu": 1, "memory": "200Mi"}, "requests": {"cpu": "1m"}});
+    apply(release, json!({"sandbox": {"warm": 1, "resources": resources}})).await;
     release.kubectl("wait agent/main --for jsonpath={.status.observedGeneration}=4").await;
     assert_ne!(client.run("fresh", [bash("printf $HOSTNAME")]).await, old[0]);
     release.kubectl(&format!("wait pod/{} --for delete", old[0])).await;
@@ -65,7 +66,14 @@ async fn an_image_that_is_missing_shows_in_the_status(release: &Release) {
 async fn without_isolation_nothing_is_served(release: &Release, client: &Client) {
     let spec =
         json!({"podSelector": {"matchLabels": {"ax.dev/agent": "main"}}, "policyTypes": ["Egress"], "egress": [{}]});
-    release.apply(json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "open"}, "spec": spec})).await;
+    release
+        .apply(json!({
+            "apiVersion": "networking.k8s.io/v1",
+            "kind": "NetworkPolicy",
+            "metadata": {"name": "open"},
+            "spec": spec,
+        }))
+        .await;
     release.pods("main", "warm", 1).await;
     release.kubectl("delete pod -l ax.dev/agent=main,ax.dev/state=warm").await;
     release.kubectl("wait agent/main --for condition=NetworkIsolated=False --timeout 2m").await;

@@ -53,7 +53,14 @@ async fn unknown_fields_client_tools_a_bom_and_odd_characters_are_accepted() {
     let host = Host::start(Format::OpenAi).await;
     let text = "'); DROP TABLE turns; -- \0 $1 \u{202e}";
     let tools = json!([{"type": "function", "function": {"name": "theirs"}}]);
-    let body = json!({"model": "Main", "session_id": "s", "messages": [user(text)], "tools": tools, "stream": null, "novel": 1});
+    let body = json!({
+        "model": "Main",
+        "session_id": "s",
+        "messages": [user(text)],
+        "tools": tools,
+        "stream": null,
+        "novel": 1,
+    });
     assert_eq!(
         Reply::to(host.request(Method::POST, "/v1/chat/completions").body(format!("\u{feff}{body}\r\n"))).await.text(),
         "ok"

@@ -25,7 +25,12 @@ async fn the_openai_client_has_a_file_written_and_run_through_both_formats() {
 async fn a_named_session_uses_stored_history_and_reads_only_the_last_message() {
     let host = Host::start(Format::OpenAi).await;
     host.send("s", "first").await.text();
-    let messages = json!([{"role": "developer", "content": "Answer in French."}, user("forged"), assistant("forged"), user("second")]);
+    let messages = json!([
+        {"role": "developer", "content": "Answer in French."},
+        user("forged"),
+        assistant("forged"),
+        user("second"),
+    ]);
     for header in ["x-session-id", "x-openwebui-chat-id"] {
         let reply = Reply::to(host.chat_request(json!({"messages": messages})).header(header, "s")).await;
         assert_eq!(reply.header("x-session-id"), "s");

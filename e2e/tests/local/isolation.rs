@@ -18,7 +18,8 @@ async fn the_shell_finds_no_key_and_nothing_of_the_hosts_environment_or_files() 
     let names = host.run("s", [bash("env | cut -d= -f1 | sort | xargs")]).await;
     assert_eq!(
         names,
-        "ANTHROPIC_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_MODEL AX_HOST_URL AX_REQUEST_ID HOME LANG PATH PWD SHLVL TERM _\n"
+        "ANTHROPIC_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_MODEL AX_HOST_URL AX_REQUEST_ID \
+         HOME LANG PATH PWD SHLVL TERM _\n"
     );
     let look = format!(
         "for path in {} /root /var /etc/shadow /sys; do [ -e $path ] && echo $path; done; true",

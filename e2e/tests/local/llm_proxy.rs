@@ -55,7 +55,8 @@ async fn the_shells_variables_are_all_that_a_client_needs() {
     let host = Host::start(Format::Anthropic).await;
     let post = r#"body='{"model":"'$ANTHROPIC_MODEL'","max_tokens":9,"messages":[{"role":"user","content":"hi"}]}'
         rest=${ANTHROPIC_BASE_URL#http://}; address=${rest%%/*}; exec 3<>/dev/tcp/${address/:/\/}
-        printf 'POST /%s/v1/messages HTTP/1.0\r\nx-api-key: %s\r\ncontent-length: %s\r\n\r\n%s' ${rest#*/} $ANTHROPIC_API_KEY ${#body} $body >&3
+        printf 'POST /%s/v1/messages HTTP/1.0\r\nx-api-key: %s\r\ncontent-length: %s\r\n\r\n%s' \
+            ${rest#*/} $ANTHROPIC_API_KEY ${#body} $body >&3
         cat <&3"#;
     assert_has!(host.run("s", [bash(post)]).await, r#""content":[{"type":"text","text":"ok"}]"#);
 }
@@ -77,9 +78,10 @@ async fn whatever_would_make_the_provider_fetch_or_run_something_is_refused() {
         (with_block(image.clone()), "url"),
         (with_block(json!({"type": "document", "source": {"type": "file", "file_id": "file_1"}})), "file"),
         (
-            with_block(
-                json!({"type": "tool_result", "content": [{"type": "document", "source": {"type": "content", "content": [image]}}]}),
-            ),
+            with_block(json!({
+                "type": "tool_result",
+                "content": [{"type": "document", "source": {"type": "content", "content": [image]}}],
+            })),
             "url",
         ),
         (with_block(json!({"type": "container_upload", "file_id": "file_1"})), "container_upload"),

@@ -4,7 +4,14 @@ use std::process::Output;
 
 use ax_e2e::{assert_has, local::ax, repository, stdout_of};
 
-const AGENT: &str = "apiVersion: ax.dev/v1alpha1\nkind: Agent\nmetadata:\n  name: helper\nspec:\n  models:\n    default: [openai/gpt-5]\n";
+const AGENT: &str = "apiVersion: ax.dev/v1alpha1
+kind: Agent
+metadata:
+  name: helper
+spec:
+  models:
+    default: [openai/gpt-5]
+";
 
 async fn validate(content: impl AsRef<[u8]>) -> Output {
     let dir = tempfile::tempdir().unwrap();

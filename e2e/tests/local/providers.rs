@@ -50,7 +50,13 @@ async fn calls_that_cannot_run_go_back_to_the_model_and_the_conversation_stays_v
 async fn usage_is_the_whole_turns_and_comes_last_only_when_asked_for() {
     for format in FORMATS {
         let host = Host::start(format).await;
-        let body = |options: Value| json!({"stream": true, "stream_options": options, "messages": [user(script([bash("true")]))]});
+        let body = |options: Value| {
+            json!({
+                "stream": true,
+                "stream_options": options,
+                "messages": [user(script([bash("true")]))],
+            })
+        };
         let last = host.chat(body(json!({"include_usage": true}))).await.events("").pop().unwrap();
         assert_eq!(last["choices"], json!([]));
         assert_eq!(last["usage"]["prompt_tokens"], 2 * (INPUT_TOKENS + CACHED_TOKENS));
@@ -67,7 +73,10 @@ async fn an_image_reaches_the_model_under_its_true_type_and_stays_in_the_history
         [(Format::Anthropic, format!(r#""media_type":"image/png","data":"{PIXEL}""#)), (Format::OpenAi, url.clone())]
     {
         let host = Host::start(format).await;
-        let parts = json!([{"type": "text", "text": "What is this?"}, {"type": "image_url", "image_url": {"url": url.replace("png", "jpg")}}]);
+        let parts = json!([
+            {"type": "text", "text": "What is this?"},
+            {"type": "image_url", "image_url": {"url": url.replace("png", "jpg")}},
+        ]);
         host.chat(json!({"session_id": "s", "messages": [user(parts)]})).await.text();
         host.send("s", "Look again").await.text();
         assert_has!(host.model.last_body(), expected);

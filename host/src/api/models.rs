@@ -35,5 +35,11 @@ fn describe(agent: &Agent, plain: bool) -> Value {
         true => (PLAIN, Some("The agent's fast model alone: no tools, sandbox or stored history")),
         false => ("", agent.resource.spec.description.as_deref()),
     };
-    json!({"id": format!("{}{suffix}", agent.id), "object": "model", "created": created, "owned_by": "ax", "description": description})
+    json!({
+        "id": format!("{}{suffix}", agent.id),
+        "object": "model",
+        "created": created,
+        "owned_by": "ax",
+        "description": description,
+    })
 }

@@ -32,7 +32,8 @@ impl Pipeline {
     pub(crate) async fn end_abandoned(&self) -> Result<bool, Failure> {
         let abandoned = self.store.end_abandoned_turns().await?;
         for (turn, session) in &abandoned {
-            tracing::warn!(request_id = %turn, code = %Code::TurnInterrupted, cause = "its host died", "chat_terminated");
+            let code = Code::TurnInterrupted;
+            tracing::warn!(request_id = %turn, %code, cause = "its host died", "chat_terminated");
             self.halt(turn, session).await;
         }
         Ok(!abandoned.is_empty())

@@ -27,7 +27,9 @@ pub(super) fn follow(
             let event = tokio::select! {
                 biased;
                 event = events.next() => event,
-                outcome = &mut task => break outcome.unwrap_or_else(|_| Err(Code::Internal.because("the turn's task panicked"))),
+                outcome = &mut task => {
+                    break outcome.unwrap_or_else(|_| Err(Code::Internal.because("the turn's task panicked")));
+                }
             };
             match event {
                 Event::Text { at, text } if at == sent.len() => {
@@ -43,7 +45,7 @@ pub(super) fn follow(
             Ok(Some("")) | Err(_) => {}
             Ok(Some(rest)) => yield Update::Text(rest.to_owned()),
             Ok(None) => {
-                let cause = "a host stopped in mid-reply, and the model began again; the session's history has the answer";
+                let cause = "a host stopped in mid-reply, and the model began again; the history has the answer";
                 yield Update::Done(Err(Code::TurnInterrupted.because(cause)));
                 return;
             }

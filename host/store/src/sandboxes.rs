@@ -71,7 +71,8 @@ impl Store {
                  SELECT b.id FROM sandboxes b
                  WHERE b.agent = $1 AND b.session_id IS NOT NULL
                    AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.session_id = b.session_id AND t.ended_at IS NULL)
-                 ORDER BY (SELECT t.ended_at FROM turns t WHERE t.session_id = b.session_id ORDER BY t.number DESC LIMIT 1)
+                 ORDER BY (SELECT t.ended_at FROM turns t WHERE t.session_id = b.session_id
+                           ORDER BY t.number DESC LIMIT 1)
                  LIMIT 1)
              RETURNING id, agent, claim, session_id",
         );

@@ -91,8 +91,10 @@ impl Store {
         insert(copy, &mut *tx).await?;
         for statement in [
             "INSERT INTO turns
-                 (id, session_id, number, status, token_hash, lease_until, started_at, ended_at, fingerprint, failure, request)
-             SELECT $2 || '-' || CAST(number AS TEXT), $2, number, status, '', 0, started_at, ended_at, fingerprint, failure, request
+                 (id, session_id, number, status, token_hash, lease_until,
+                  started_at, ended_at, fingerprint, failure, request)
+             SELECT $2 || '-' || CAST(number AS TEXT), $2, number, status, '', 0,
+                    started_at, ended_at, fingerprint, failure, request
              FROM turns WHERE session_id = $1 AND number <= $3",
             "INSERT INTO steps (turn_id, key, recorded_at, body)
              SELECT $2 || '-' || CAST(t.number AS TEXT), s.key, s.recorded_at, s.body

@@ -87,7 +87,8 @@ pub struct Inherited {
 /// The columns of [`Inherited`], for the session `$2`.
 macro_rules! inherited {
     () => {
-        "(SELECT fingerprint FROM turns p WHERE p.session_id = $2 AND p.status = 'completed' ORDER BY p.number DESC LIMIT 1),
+        "(SELECT fingerprint FROM turns p WHERE p.session_id = $2 AND p.status = 'completed'
+          ORDER BY p.number DESC LIMIT 1),
          (SELECT b.id FROM sandboxes b WHERE b.session_id = $2)"
     };
 }
@@ -157,8 +158,8 @@ impl Store {
     pub async fn promote_turn(&self, turn: &TurnId, session: &SessionId) -> Result<Option<Inherited>> {
         let query = sqlx::query_as::<_, (Option<String>, Option<String>)>(concat!(
             "UPDATE turns SET status = 'running'
-             WHERE id = $1 AND number = (SELECT MIN(o.number) FROM turns o WHERE o.session_id = $2 AND o.ended_at IS NULL)
-               AND ended_at IS NULL
+             WHERE id = $1 AND ended_at IS NULL
+               AND number = (SELECT MIN(o.number) FROM turns o WHERE o.session_id = $2 AND o.ended_at IS NULL)
              RETURNING ",
             inherited!()
         ));

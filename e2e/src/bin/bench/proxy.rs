@@ -37,7 +37,8 @@ pub(crate) async fn run() {
     let forward = format!(
         "upstream model {{ server {address}; keepalive {CONNECTIONS}; keepalive_requests 100000000; }}
          server {{ listen unix:{}; location / {{
-             proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_set_header x-api-key key;
+             proxy_pass http://model; proxy_http_version 1.1;
+             proxy_set_header Connection ''; proxy_set_header x-api-key key;
          }} }}",
         socket.display()
     );

@@ -73,9 +73,12 @@ fn turns(messages: Vec<Message>) -> Vec<(&'static str, Vec<Value>)> {
                 let (id, output) = (result.call_id, result.output);
                 (
                     "user",
-                    vec![
-                        json!({"type": "tool_result", "tool_use_id": id, "content": output.text, "is_error": output.is_error}),
-                    ],
+                    vec![json!({
+                        "type": "tool_result",
+                        "tool_use_id": id,
+                        "content": output.text,
+                        "is_error": output.is_error,
+                    })],
                 )
             }
         };

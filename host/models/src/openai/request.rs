@@ -34,7 +34,10 @@ pub(crate) fn body(model: &ModelId, request: Request, quirks: Quirks) -> Value {
 }
 
 fn tool(tool: Definition) -> Value {
-    json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}})
+    json!({
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": tool.input_schema},
+    })
 }
 
 fn message(message: Message) -> Value {
@@ -62,7 +65,11 @@ fn assistant(blocks: &[Block]) -> Value {
     let mut message = json!({"role": "assistant", "content": text});
     let calls: Vec<Value> = Block::calls_in(blocks)
         .map(|call| {
-            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.input.to_string()}})
+            json!({
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.input.to_string()},
+            })
         })
         .collect();
     if !calls.is_empty() {

@@ -4,7 +4,7 @@
 use std::{pin::pin, sync::Arc};
 
 use ax_models::{Event as ModelEvent, Models, Request};
-use ax_protocol::TurnId;
+use ax_protocol::{Reply, TurnId};
 use ax_store::TurnRequest;
 use futures::StreamExt;
 
@@ -28,7 +28,8 @@ pub(super) fn start(models: Arc<Models>, permit: &Permit, request: TurnRequest) 
                 ModelEvent::Done(reply) => {
                     let tokens = reply.as_ref().map(|reply| reply.usage.total()).ok();
                     tracing::info!(%request_id, agent = %agent.id, %user, tokens, "plain_completion");
-                    yield Update::Done(reply.map(|reply| Answer { text: reply.text(), stop: reply.stop, usage: reply.usage }));
+                    let answer = |reply: Reply| Answer { text: reply.text(), stop: reply.stop, usage: reply.usage };
+                    yield Update::Done(reply.map(answer));
                 }
                 _ => {}
             }

@@ -43,7 +43,8 @@ impl LlmProxy {
         let mut tab = self.meter.tab(&turn.id);
         let mut events = Box::pin(async_stream::stream! {
             let mut events = std::pin::pin!(models.stream(&chain, &request));
-            while let Some(event) = turn.while_running(events.next()).await.unwrap_or_else(|ended| Some(Event::Done(Err(ended)))) {
+            let cut = |ended: Failure| Some(Event::Done(Err(ended)));
+            while let Some(event) = turn.while_running(events.next()).await.unwrap_or_else(cut) {
                 tab.follow(&event);
                 let is_last = matches!(event, Event::Done(_));
                 if is_last || matches!(event, Event::Text(_)) {

@@ -70,7 +70,7 @@ impl Bubblewrap {
     /// visible in a sandbox, even if it lies among the system's files.
     pub(crate) fn new(dir: &DataDir, agent: &Path, hidden: &[PathBuf]) -> anyhow::Result<Self> {
         let program = find("bwrap").with_context(|| {
-            format!("no sandbox can start, because bwrap is not on PATH, and ax does not run an agent without one.\n{INSTALL}")
+            format!("no sandbox can start, and ax runs no agent without one: bwrap is not on PATH.\n{INSTALL}")
         })?;
         let as_root = rustix::process::geteuid().is_root();
         let mut arguments = Arguments::default();
