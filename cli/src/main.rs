@@ -63,7 +63,8 @@ async fn serve(options: local::Options) -> anyhow::Result<()> {
 }
 
 fn validate(files: &[PathBuf]) -> anyhow::Result<()> {
-    let found = ax_crds::manifest::load(files)?;
+    let found = ax_crds::manifest::load(files)
+        .map_err(|invalid| anyhow::anyhow!(invalid.to_string().replace('\n', "\nerror: ")))?;
     found.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     match found.valid {
         0 => anyhow::bail!("the files hold no resource that ax reads"),

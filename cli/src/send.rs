@@ -1,18 +1,30 @@
 //! `ax send`
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    pin::pin,
+    time::Duration,
+};
 
 use anyhow::{Context, bail};
 use futures::StreamExt;
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 use sse_stream::SseStream;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::timeout,
+};
 
 use crate::client::{self, Client};
 
+/// A little more than the server holds back a stream's headers.
+const CANCEL_LIMIT: Duration = Duration::from_secs(6);
+const NOT_CANCELLED: &str = "the turn could not be cancelled";
+
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// The message. Without one, or with `-`, standard input is read
+    /// The message. `-` stands for standard input, which is also read when there is no message
     text: Vec<String>,
     /// The agent to ask [default: the only one, or `main`]
     #[arg(short, long, value_name = "A")]
@@ -28,22 +40,52 @@ pub(crate) struct Options {
 }
 
 pub(crate) async fn run(options: Options) -> anyhow::Result<()> {
-    let text = match options.text.join(" ") {
-        text if text.is_empty() && io::stdin().is_terminal() => bail!("give a message, as in: ax send \"Hello\""),
-        text if text.is_empty() || text == "-" => {
-            io::read_to_string(io::stdin()).context("can't read standard input")?
-        }
-        text => text,
-    };
+    let text = message(options.text)?;
     let client = Client::new(options.server)?;
     let agent = match options.agent {
         Some(agent) => agent,
         None => default_agent(&client).await?,
     };
-    let messages = json!([{"role": "user", "content": text.trim_start_matches('\u{feff}')}]);
-    let body = json!({"model": agent, "messages": messages, "session_id": options.session, "stream": !options.json});
-    let response = client.send(client.request(Method::POST, "/v1/chat/completions").json(&body)).await?;
-    if options.json { print_json(response).await } else { print_stream(response).await }
+    let body = json!({
+        "model": agent,
+        "messages": [{"role": "user", "content": text}],
+        "session_id": options.session,
+        "stream": true,
+        "stream_options": {"include_usage": true},
+    });
+    let request = client.request(Method::POST, "/v1/chat/completions").header("x-ax-events", "true").json(&body);
+    // A turn outlives its client, so Ctrl-C has to cancel it. That takes the id in the response's headers.
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut response = pin!(client.send(request));
+    let turn = tokio::select! {
+        response = &mut response => {
+            let response = response?;
+            let turn = header(&response, "x-request-id");
+            tokio::select! {
+                printed = print(response, options.json) => return printed,
+                _ = interrupt.recv() => turn,
+            }
+        }
+        _ = interrupt.recv() => header(&timeout(CANCEL_LIMIT, response).await.context(NOT_CANCELLED)??, "x-request-id"),
+    };
+    let cancel = client.request(Method::POST, &format!("/v1/turns/{}/cancel", turn.context(NOT_CANCELLED)?));
+    client.send(cancel.timeout(CANCEL_LIMIT)).await.context(NOT_CANCELLED)?;
+    bail!("the turn was cancelled")
+}
+
+fn message(mut words: Vec<String>) -> anyhow::Result<String> {
+    if words.is_empty() {
+        anyhow::ensure!(!io::stdin().is_terminal(), "give a message, as in: ax send \"Hello\"");
+        words.push("-".into());
+    }
+    if let Some(place) = words.iter().position(|word| word == "-").filter(|&at| at == 0 || at == words.len() - 1) {
+        let input = io::read_to_string(io::stdin()).context("can't read standard input")?;
+        let (input, rest) =
+            (input.trim_start_matches('\u{feff}'), [&words[..place], &words[place + 1..]].concat().join(" "));
+        let parts = if place == 0 { [input, &rest] } else { [&rest, input] };
+        return Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"));
+    }
+    Ok(words.join(" "))
 }
 
 async fn default_agent(client: &Client) -> anyhow::Result<String> {
@@ -57,30 +99,41 @@ async fn default_agent(client: &Client) -> anyhow::Result<String> {
     }
 }
 
-async fn print_json(response: Response) -> anyhow::Result<()> {
-    let session = response.headers().get("x-session-id").and_then(|name| name.to_str().ok()).map(str::to_owned);
-    let mut completion: serde_json::Map<String, Value> = response.json().await?;
-    completion.insert("session_id".into(), session.into());
-    Ok(writeln!(io::stdout(), "{}", Value::Object(completion))?)
+fn header(response: &Response, name: &str) -> Option<String> {
+    response.headers().get(name)?.to_str().ok().map(str::to_owned)
 }
 
-async fn print_stream(response: Response) -> anyhow::Result<()> {
+async fn print(response: Response, as_json: bool) -> anyhow::Result<()> {
+    let session = header(&response, "x-session-id");
     let (mut events, mut out) = (SseStream::from_bytes_stream(response.bytes_stream()), io::stdout());
-    let on_terminal = out.is_terminal();
+    let (mut answer, mut finish_reason, on_terminal) = (String::new(), Value::Null, out.is_terminal());
     while let Some(Ok(event)) = events.next().await {
-        let data = event.data.unwrap_or_default();
-        if data == "[DONE]" {
+        let mut data: Value = serde_json::from_str(&event.data.unwrap_or_default())?;
+        if let Some(name) = event.event {
+            if name == "status" && io::stderr().is_terminal() {
+                eprintln!("{}", data["message"].as_str().unwrap_or_default());
+            }
+        } else if let Some(error) = client::error_in(&data) {
+            return Err(if as_json || answer.is_empty() { error } else { writeln!(out).map(|()| error)? });
+        } else if let Some(choice) = data["choices"].get(0) {
+            let text = choice["delta"]["content"].as_str().unwrap_or_default();
+            answer.push_str(text);
+            finish_reason = choice["finish_reason"].clone();
+            if !as_json {
+                // To a terminal, a model's control characters would be commands.
+                write!(out, "{}", text.replace(|c: char| on_terminal && c.is_control() && !"\n\t".contains(c), ""))?;
+                out.flush()?;
+            }
+        } else if as_json {
+            // The last chunk has the usage and no choices.
+            let message = json!({"role": "assistant", "content": answer});
+            data["object"] = "chat.completion".into();
+            data["choices"] = json!([{"index": 0, "message": message, "finish_reason": finish_reason}]);
+            data["session_id"] = session.into();
+            return Ok(writeln!(out, "{data}")?);
+        } else {
             return Ok(writeln!(out)?);
         }
-        let chunk: Value = serde_json::from_str(&data)?;
-        if let Some(error) = client::error_in(&chunk) {
-            writeln!(out)?;
-            return Err(error);
-        }
-        let text = chunk["choices"][0]["delta"]["content"].as_str().unwrap_or_default();
-        // To a terminal, a model's control characters would be commands.
-        write!(out, "{}", text.replace(|c: char| on_terminal && c.is_control() && !matches!(c, '\n' | '\t'), ""))?;
-        out.flush()?;
     }
     bail!("the connection closed before the answer was complete")
 }

@@ -144,7 +144,7 @@ impl Host {
 
     /// The socket that serves `/internal/*`, by a path that is short enough while the handle is open.
     pub fn internal_socket(&self) -> (PathBuf, fs::File) {
-        let dir = fs::File::open(self.path("data/run")).unwrap();
+        let dir = fs::File::open(self.path("data/ax-runtime")).unwrap();
         let path = format!("/proc/{}/fd/{}/internal.sock", std::process::id(), std::os::fd::AsRawFd::as_raw_fd(&dir));
         (path.into(), dir)
     }

@@ -53,6 +53,8 @@ fn shell(command: &str, workspace: &Path, host_url: &str, work: &Work) -> Comman
         .current_dir(workspace)
         .env("PATH", std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into()))
         .envs([("HOME", sandbox::HOME), ("LANG", "C.UTF-8"), ("TERM", "dumb")])
+        // git commits only when it has an address.
+        .env("EMAIL", "agent@sandbox.invalid")
         .env(sandbox::HOST_URL_VAR, host_url)
         .env("AX_REQUEST_ID", work.turn.as_str())
         .env("ANTHROPIC_BASE_URL", format!("{host_url}/internal/llm-proxy"))

@@ -23,7 +23,14 @@ fn walk(value: &Value, schema: &Value, path: &str, faults: &mut Vec<Fault>) {
             walk(item, &schema["items"], &format!("{path}[{index}]"), faults);
         }
     }
-    let (Value::Object(fields), Value::Object(known)) = (value, &schema["properties"]) else { return };
+    if value.is_f64() && schema["x-kubernetes-int-or-string"] == true {
+        faults.push(Fault { field: path.into(), cause: format!("put a fraction in quotes: \"{value}\"") });
+    }
+    let Value::Object(fields) = value else { return };
+    let Value::Object(known) = &schema["properties"] else {
+        let entry = &schema["additionalProperties"];
+        return fields.iter().for_each(|(name, field)| walk(field, entry, &format!("{path}.{name}"), faults));
+    };
     for (name, field) in fields {
         let path = format!("{path}.{name}");
         match known.get(name) {

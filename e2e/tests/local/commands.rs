@@ -8,6 +8,7 @@ use ax_e2e::{
     model::{Format, KEY, Model, bash, script},
     stdout_of,
 };
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::{io::AsyncWriteExt, process::Command};
 
@@ -102,4 +103,25 @@ async fn send_reads_standard_input_continues_a_session_and_reports_errors() {
         error_of(send().arg("hi").env("AX_URL", format!("unix:{}", host.path("none").display()))).await,
         "ax serve"
     );
+}
+
+#[tokio::test]
+async fn send_joins_its_words_to_standard_input_and_ctrl_c_cancels_the_turn() {
+    let host = Host::start(Format::OpenAi).await;
+    let send = |words: &[&str]| {
+        let mut send = ax();
+        send.args(["send", "--session", "s"]).args(words).env("AX_URL", &host.url).env("AX_TOKEN", ADMIN_TOKEN);
+        send.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    };
+    let mut piped = send(&["Review", "this", "-"]);
+    piped.stdin.take().unwrap().write_all(b"a diff").await.unwrap();
+    assert!(piped.wait().await.unwrap().success());
+
+    let mut slow = send(&[&script([bash("echo > started; sleep 999")])]);
+    host.workspace_file("started").await;
+    kill_process(Pid::from_raw(slow.id().unwrap().cast_signed()).unwrap(), Signal::INT).unwrap();
+    assert_eq!(slow.wait().await.unwrap().code(), Some(1));
+    let history = host.history("s").await;
+    assert_eq!(history["messages"][0]["content"], "Review this\n\na diff");
+    assert_eq!(history["turns"][1]["error"]["code"], "turn_cancelled");
 }

@@ -64,6 +64,41 @@ async fn an_unnamed_conversation_keeps_its_sandbox_and_forks_where_it_is_edited(
 }
 
 #[tokio::test]
+async fn a_client_that_has_only_the_start_of_an_answer_stays_in_its_conversation() {
+    let host = Host::start(Format::OpenAi).await;
+    for (seen, stays) in [(Some("A long"), true), (None, true), (Some("Other words"), false)] {
+        let mut messages = vec![user(script([bash("echo kept > note"), say("A long answer")]))];
+        let first = host.chat(json!({"messages": messages})).await;
+        messages.extend(seen.map(assistant));
+        for _ in 0..2 {
+            messages.push(user(script([bash("cat note")])));
+            let next = host.chat(json!({"messages": messages})).await;
+            assert_eq!(next.header("x-session-id") == first.header("x-session-id"), stays);
+            assert_eq!(next.text() == "kept\n", stays);
+            messages.push(assistant(&next.text()));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_clients_own_retry_waits_for_the_turn_that_it_started() {
+    let host = Host::start(Format::OpenAi).await;
+    for session in [None, Some("s")] {
+        let message = user(script([bash("echo once >> log; sleep 1; cat log")]));
+        let first = host
+            .chat_request(json!({"session_id": session, "stream": true, "messages": [message]}))
+            .send()
+            .await
+            .unwrap();
+        let turn = first.headers()["x-request-id"].clone();
+        drop(first);
+        let again = host.chat_request(json!({"session_id": session, "messages": [message]}));
+        let again = Reply::to(again.header("x-stainless-retry-count", "1")).await;
+        assert_eq!((again.text().as_str(), &again.headers["x-request-id"]), ("once\n", &turn));
+    }
+}
+
+#[tokio::test]
 async fn history_that_ax_has_never_seen_reaches_the_model_and_is_then_continued() {
     let host = Host::start(Format::Anthropic).await;
     let mut messages = vec![

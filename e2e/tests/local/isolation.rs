@@ -19,7 +19,7 @@ async fn the_shell_finds_no_key_and_nothing_of_the_hosts_environment_or_files() 
     assert_eq!(
         names,
         "ANTHROPIC_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_MODEL AX_HOST_URL AX_REQUEST_ID \
-         HOME LANG PATH PWD SHLVL TERM _\n"
+         EMAIL HOME LANG PATH PWD SHLVL TERM _\n"
     );
     let look = format!(
         "for path in {} /root /var /etc/shadow /sys; do [ -e $path ] && echo $path; done; true",

@@ -56,6 +56,7 @@ async fn a_mistake_is_reported_with_its_file_field_and_cause() {
             "spec.sandbox.maxsessions: unknown field; did you mean `maxSessions`?",
         ),
         (format!("{AGENT}  sandbox: {{resources: {{limit: {{}}}}}}"), "spec.sandbox.resources.limit: unknown field"),
+        (format!("{AGENT}  sandbox: {{resources: {{limits: {{cpu: 0.5}}}}}}"), "limits.cpu: put a fraction in quotes"),
         (format!("{AGENT}  sandbox: {{warm: two}}"), "spec.sandbox.warm: invalid type"),
         (format!("{AGENT}  sandbox: {{maxSessions: 0}}"), "spec.sandbox.maxSessions: must be at least 1"),
         (format!("{AGENT}  sandbox: {{idleTimeout: soon}}"), "spec.sandbox.idleTimeout: write a duration"),

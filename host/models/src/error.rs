@@ -23,6 +23,8 @@ pub enum CallError {
     /// A server error, an overload, or a connection or stream that broke.
     #[error("failed: {detail}")]
     Unavailable { wait: Option<Duration>, detail: String },
+    #[error("can't be reached: {0}")]
+    Unreachable(String),
     #[error("did not finish within {0:?} (AX_LLM_TIMEOUT_MS)")]
     TimedOut(Duration),
 }
@@ -36,7 +38,8 @@ impl CallError {
     pub(crate) fn transport(error: reqwest::Error) -> Self {
         let error = error.without_url();
         let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-        Self::broken(cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")))
+        let detail = cause.map_or_else(|| error.to_string(), ToString::to_string);
+        if error.is_connect() { Self::Unreachable(detail) } else { Self::broken(detail) }
     }
 
     pub async fn from_response(mut response: Response) -> Self {
@@ -94,13 +97,17 @@ impl CallError {
         message.truncate(message.floor_char_boundary(DETAIL_BYTES));
         let code = match &self {
             Self::Unauthorized => {
-                message += &format!("; check {} in the host's environment", provider.key_variable);
+                message += &format!("; check {}_API_KEY in the host's environment", provider.prefix);
                 Code::ProviderAuthFailed
             }
             Self::Rejected { detail, .. } if is_too_long(detail) => Code::ContextLengthExceeded,
             Self::Rejected { .. } => Code::ProviderRejected,
             Self::RateLimited { .. } => Code::ProviderRateLimited,
             Self::Unavailable { .. } => Code::ProviderUnavailable,
+            Self::Unreachable(_) => {
+                message += &format!("; check {}_BASE_URL and the host's network", provider.prefix);
+                Code::ProviderUnavailable
+            }
             Self::TimedOut(_) => Code::ProviderTimeout,
         };
         Failure { code, message, retry_after_secs: self.wait().map(|wait| wait.as_secs_f64().ceil() as u64) }

@@ -57,7 +57,8 @@ pub struct Provider {
     pub(crate) endpoint: Url,
     pub(crate) authorization: Option<HeaderValue>,
     key: Option<SecretString>,
-    pub(crate) key_variable: String,
+    /// How the names of its variables begin.
+    pub(crate) prefix: String,
 }
 
 impl Provider {
@@ -143,7 +144,7 @@ fn configure(prefix: &str, variables: &HashMap<String, String>) -> Result<Provid
         .transpose()
         .map_err(|_| format!("remove the line break or control character from {key_variable}"))?;
     authorization.iter_mut().for_each(|value| value.set_sensitive(true));
-    Ok(Provider { wire, endpoint, authorization, key: key.map(|key| key.as_str().into()), key_variable })
+    Ok(Provider { wire, endpoint, authorization, key: key.map(|key| key.as_str().into()), prefix: prefix.to_owned() })
 }
 
 #[cfg(test)]

@@ -20,8 +20,8 @@ use crate::random;
 pub const ADMIN_TOKEN_FILE: &str = "admin-token";
 /// Serves `/internal/*`, in the runtime folder.
 pub(crate) const INTERNAL_SOCKET: &str = "internal.sock";
-/// Sockets and warm sandboxes' folders. It is emptied at each start.
-const RUNTIME: &str = "run";
+/// Sockets and warm sandboxes' folders. It is emptied at each start, so its name is one that nobody else uses.
+const RUNTIME: &str = "ax-runtime";
 const WORKSPACES: &str = "workspaces";
 
 /// `--data-dir` if given, or else `~/.ax`.

@@ -136,7 +136,11 @@ For a model of your own, name it: ax serve --model ollama/MODEL, or --model NAME
     });
     let faults: Vec<String> = faults.collect();
     anyhow::ensure!(faults.len() < all.len(), "{}", faults.join("\n"));
-    faults.iter().for_each(|fault| tracing::warn!("{fault}"));
+    for agent in &all {
+        for unusable in agent.models().filter_map(|model| providers.get(model).err()) {
+            tracing::warn!(agent = %agent.id, "a model is passed over: {unusable}");
+        }
+    }
     Ok(agents)
 }
 

@@ -6,11 +6,36 @@
 use ax_protocol::{AgentId, Block, Message, Part, UserId};
 use sha2::{Digest, Sha256};
 
+use super::Prompt;
+
 pub(super) fn origin(owner: &UserId, agent: &AgentId) -> String {
     digest(["origin", owner.as_str(), agent.as_str()])
 }
 
-pub(super) fn after(before: &str, message: &Message) -> String {
+/// The fingerprint after each of `messages`.
+pub(super) fn prefixes<'a>(
+    owner: &UserId,
+    agent: &AgentId,
+    messages: &'a [Message],
+) -> impl Iterator<Item = String> + use<'a> {
+    messages.iter().scan(origin(owner, agent), |before, message| {
+        *before = after(before, message);
+        Some(before.clone())
+    })
+}
+
+/// What a client asked. In a named session, the name stands for all that came before.
+pub(super) fn of_prompt(prompt: &Prompt) -> String {
+    let origin = origin(prompt.permit.caller().user(), &prompt.permit.agent().id);
+    let start = prompt.session.as_ref().map_or(origin.clone(), |name| digest([&origin, "session", name.as_str()]));
+    after_all(start, &prompt.request.messages)
+}
+
+pub(super) fn after_all(start: String, messages: &[Message]) -> String {
+    messages.iter().fold(start, |before, message| after(&before, message))
+}
+
+fn after(before: &str, message: &Message) -> String {
     match message {
         Message::User(parts) => {
             let parts = parts.iter().map(|part| match part {

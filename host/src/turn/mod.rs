@@ -3,10 +3,12 @@
 //! A turn runs in a task of its own, so it goes on when its client leaves. This task only begins,
 //! supervises and ends the turn. The steps in between reach the host as IPC calls, at any replica.
 
+mod continuation;
 mod ending;
 pub(crate) mod events;
 mod fingerprint;
 mod placement;
+mod rejoin;
 
 pub(crate) mod transcript;
 mod updates;

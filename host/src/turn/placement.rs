@@ -2,8 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use ax_protocol::{Code, Failure, Message, SessionId, TurnId, UserId};
-use ax_store::{Begin, Begun, Inherited, Match, NewTurn, RunningTurn, Session, TurnRequest};
+use ax_protocol::{Code, Failure, SessionId, TurnId, UserId};
+use ax_store::{Begin, Begun, Inherited, NewTurn, RunningTurn, Session, TurnRequest};
 
 use super::{LEASE, Pipeline, Prompt, events, fingerprint};
 use crate::{agents::Agent, internal::TurnToken, random};
@@ -11,7 +11,7 @@ use crate::{agents::Agent, internal::TurnToken, random};
 /// Turns that a session may have running or queued.
 const MAX_OPEN: u32 = 64;
 /// How often a waiting turn looks for itself, in case the running one's replica has died.
-const RECHECK: Duration = Duration::from_secs(2);
+pub(super) const RECHECK: Duration = Duration::from_secs(2);
 
 /// A user's own name for a conversation.
 #[derive(Clone, Debug)]
@@ -39,6 +39,8 @@ pub(super) struct Placed {
     pub(super) agent: Arc<Agent>,
     owner: UserId,
     request: TurnRequest,
+    /// For a client that sends all its messages: their fingerprint. It may have seen less than is stored.
+    as_sent: Option<String>,
 }
 
 impl Placed {
@@ -53,16 +55,20 @@ impl Placed {
     }
 
     pub(super) fn fingerprint_with(&self, answer: &str) -> String {
-        let inherited = self.begun.running.as_ref().and_then(|inherited| inherited.fingerprint.clone());
-        let start = inherited.unwrap_or_else(|| fingerprint::origin(&self.owner, &self.agent.id));
-        let asked = self.request.messages.iter().fold(start, |before, message| fingerprint::after(&before, message));
+        let asked = self.as_sent.clone().unwrap_or_else(|| {
+            let inherited = self.begun.running.as_ref().and_then(|inherited| inherited.fingerprint.clone());
+            let start = inherited.unwrap_or_else(|| fingerprint::origin(&self.owner, &self.agent.id));
+            fingerprint::after_all(start, &self.request.messages)
+        });
         fingerprint::after_answer(&asked, answer)
     }
 }
 
 impl Pipeline {
     pub(super) async fn record(&self, token: &TurnToken, prompt: Prompt) -> Result<Placed, Failure> {
+        let asked = fingerprint::of_prompt(&prompt);
         let Prompt { permit, session, mut request } = prompt;
+        let as_sent = session.is_none().then(|| asked.clone());
         let (owner, agent) = (permit.caller().user().clone(), permit.agent().clone());
         let id = random::id();
         let name = session.as_ref().map_or(&*id, SessionName::as_str).to_owned();
@@ -72,9 +78,9 @@ impl Pipeline {
         {
             request.messages.drain(..shared);
             if found.is_last
-                && let Some(begun) = self.begin(token, &found.session, Some(found.number), &request).await?
+                && let Some(begun) = self.begin(token, &found.session, Some(found.number), &request, &asked).await?
             {
-                return Ok(Placed { begun, name: found.session.name, agent, owner, request });
+                return Ok(Placed { begun, name: found.session.name, agent, owner, request, as_sent });
             }
             let fork = Session { title: found.session.title, ..fresh.clone() };
             self.store.fork_session(&found.session.id, found.number, &fork).await?;
@@ -82,8 +88,8 @@ impl Pipeline {
         let busy = || {
             Code::SessionBusy.because(format!("{MAX_OPEN} messages are already waiting in this session")).retry_after(5)
         };
-        let begun = self.begin(token, &fresh, None, &request).await?.ok_or_else(busy)?;
-        Ok(Placed { begun, name: fresh.name, agent, owner, request })
+        let begun = self.begin(token, &fresh, None, &request, &asked).await?.ok_or_else(busy)?;
+        Ok(Placed { begun, name: fresh.name, agent, owner, request, as_sent })
     }
 
     /// Returns once the session's earlier turns have ended.
@@ -104,33 +110,13 @@ impl Pipeline {
         }
     }
 
-    /// The stored turn whose conversation shares the most with `messages`, and how many of them that is.
-    async fn longest_match(&self, like: &Session, messages: &[Message]) -> Result<Option<(Match, usize)>, Failure> {
-        let (mut ends, mut prefixes) = (Vec::new(), Vec::new());
-        let mut current = fingerprint::origin(&like.owner, &like.agent);
-        for (position, message) in messages.iter().enumerate() {
-            current = fingerprint::after(&current, message);
-            if matches!(message, Message::Assistant { .. }) {
-                ends.push(position + 1);
-                prefixes.push(current.clone());
-            }
-        }
-        let mut found = self.store.latest_match(&like.owner, &prefixes).await?;
-        // A turn that died with its replica is no reason to fork.
-        if found.as_ref().is_some_and(|found| !found.is_last) && self.end_abandoned().await? {
-            found = self.store.latest_match(&like.owner, &prefixes).await?;
-        }
-        Ok(found.and_then(|found| {
-            prefixes.iter().position(|prefix| *prefix == found.fingerprint).map(|at| (found, ends[at]))
-        }))
-    }
-
     async fn begin(
         &self,
         token: &TurnToken,
         session: &Session,
         after: Option<i64>,
         request: &TurnRequest,
+        asked: &str,
     ) -> Result<Option<Begun>, Failure> {
         let turn = NewTurn {
             id: token.turn(),
@@ -139,6 +125,7 @@ impl Pipeline {
             max_open: MAX_OPEN,
             token_hash: &token.hash(),
             lease: LEASE,
+            asked,
             request,
         };
         match self.store.begin_turn(turn).await? {

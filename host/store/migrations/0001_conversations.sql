@@ -30,7 +30,8 @@ CREATE TABLE turns (
     lease_until BIGINT NOT NULL,
     started_at  BIGINT NOT NULL,
     ended_at    BIGINT,
-    -- Identifies the conversation's visible text up to this turn's answer.
+    -- These identify the conversation's visible text up to the user's message, and up to the answer.
+    asked       TEXT,
     fingerprint TEXT,
     failure     TEXT,
     request     TEXT NOT NULL,
@@ -38,6 +39,7 @@ CREATE TABLE turns (
 );
 CREATE UNIQUE INDEX turns_one_running ON turns (session_id) WHERE status = 'running';
 CREATE INDEX turns_open ON turns (session_id, number) WHERE ended_at IS NULL;
+CREATE INDEX turns_by_asked ON turns (asked, started_at) WHERE asked IS NOT NULL;
 CREATE INDEX turns_by_fingerprint ON turns (fingerprint) WHERE fingerprint IS NOT NULL;
 
 -- The journal. A step's key is its place in the turn, so writing it again changes nothing.

@@ -14,7 +14,7 @@ mod turns;
 use ax_protocol::{Code, Failure};
 pub use journal::{Journal, Step, TurnRecord};
 pub use keys::ApiKey;
-pub use matching::Match;
+pub use matching::{Asked, Match};
 pub use sandboxes::Binding;
 pub use sessions::{Cursor, Session};
 use sqlx::AnyPool;

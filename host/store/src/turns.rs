@@ -56,6 +56,8 @@ pub struct NewTurn<'a> {
     pub token_hash: &'a str,
     pub lease: Duration,
     pub request: &'a TurnRequest,
+    /// The fingerprint of the request, by which [`Store::last_asked`] finds the turn.
+    pub asked: &'a str,
 }
 
 #[derive(Debug, PartialEq)]
@@ -129,9 +131,9 @@ impl Store {
             return Ok(Begin::OtherAgent(AgentId::new(agent)));
         }
         let begun: Option<(i64, String, Option<String>, Option<String>)> = sqlx::query_as(concat!(
-            "INSERT INTO turns (id, session_id, number, status, token_hash, lease_until, started_at, request)
+            "INSERT INTO turns (id, session_id, number, status, token_hash, lease_until, started_at, request, asked)
              SELECT $1, $2, (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $2),
-                    CASE ahead.total WHEN 0 THEN 'running' ELSE 'queued' END, $3, $4, $5, $6
+                    CASE ahead.total WHEN 0 THEN 'running' ELSE 'queued' END, $3, $4, $5, $6, $9
              FROM (SELECT COUNT(*) AS total FROM turns WHERE session_id = $2 AND ended_at IS NULL) ahead
              WHERE ahead.total < $8
                AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = $2 AND number > $7 AND status <> 'failed')
@@ -146,6 +148,7 @@ impl Store {
         .bind(request)
         .bind(turn.after.unwrap_or(i64::MAX))
         .bind(i64::from(turn.max_open))
+        .bind(turn.asked)
         .fetch_optional(&mut *tx)
         .await?;
         let Some((number, status, fingerprint, sandbox)) = begun else { return Ok(Begin::Busy) };

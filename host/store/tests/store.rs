@@ -46,6 +46,7 @@ async fn try_begin(store: &Store, name: &str, turn: &str, after: Option<i64>, le
         session: &session(name),
         after,
         max_open: 10,
+        asked: name,
         token_hash: "hash",
         lease,
         request: &request,

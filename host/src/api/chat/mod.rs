@@ -14,7 +14,10 @@ use axum::{
 pub(super) use self::response::usage;
 use self::{request::ChatRequest, response::Completion};
 use super::{Api, error::ApiResult, extract::Body, models};
-use crate::{auth::Caller, turn::Prompt};
+use crate::{
+    auth::Caller,
+    turn::{Prompt, Started},
+};
 
 pub(super) async fn complete(
     State(api): State<Api>,
@@ -29,7 +32,7 @@ pub(super) async fn complete(
     let streamed = request.streamed;
     let turn = match is_plain {
         true => plain::start(api.pipeline.models.clone(), &permit, request),
-        false => api.pipeline.start(Prompt { permit, session, request }).await?,
+        false => start_or_rejoin(&api, Prompt { permit, session, request }, &headers).await?,
     };
     let completion = Completion::new(&turn.id, &body.model);
     let mut response = if streamed {
@@ -45,4 +48,13 @@ pub(super) async fn complete(
         }
     }
     Ok(response)
+}
+
+/// The official clients repeat a request that has timed out, and count their retries in a header.
+async fn start_or_rejoin(api: &Api, prompt: Prompt, headers: &HeaderMap) -> ApiResult<Started> {
+    let is_retry = headers.get("x-stainless-retry-count").is_some_and(|count| count != "0");
+    if is_retry && let Some(turn) = api.pipeline.rejoin(&prompt).await? {
+        return Ok(turn);
+    }
+    Ok(api.pipeline.start(prompt).await?)
 }

@@ -166,7 +166,7 @@ impl Arguments {
 
     fn mount_own(&mut self, dir: &DataDir, agent: &Path) -> io::Result<()> {
         for (name, content) in [
-            ("passwd", format!("agent:x:{AGENT_UID}:{AGENT_UID}::{}:/bin/bash\n", sandbox::HOME)),
+            ("passwd", format!("agent:x:{AGENT_UID}:{AGENT_UID}:agent:{}:/bin/bash\n", sandbox::HOME)),
             ("group", format!("agent:x:{AGENT_UID}:\n")),
             ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned()),
         ] {
