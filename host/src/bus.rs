@@ -44,7 +44,10 @@ pub(crate) async fn connect_nats(url: &str) -> anyhow::Result<async_nats::Client
         (Some(token), None) => options.token(token.into()),
         _ => options,
     };
-    Ok(options.connect(address).await?)
+    // The client prints the address, so that must not hold the password.
+    let mut url = address.into_inner();
+    url.set_password(None).and(url.set_username("")).map_err(|()| anyhow::anyhow!("AX_NATS_URL names no host"))?;
+    Ok(options.connect(url.as_str()).await?)
 }
 
 impl Bus {

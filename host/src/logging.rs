@@ -1,9 +1,12 @@
 //! One JSON object a line on standard error, each with the fields of the span that it was logged in.
 
-use tracing_subscriber::EnvFilter;
+use tracing::Level;
+use tracing_subscriber::{EnvFilter, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 pub fn init() {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
+    let wanted = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
+    // Below this level the NATS client logs its password and whole messages, turn tokens among them.
+    let ceiling = Targets::new().with_default(Level::TRACE).with_target("async_nats", Level::INFO);
     let format = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);
-    format.with_env_filter(filter).with_writer(std::io::stderr).init();
+    format.with_env_filter(wanted).with_writer(std::io::stderr).finish().with(ceiling).init();
 }

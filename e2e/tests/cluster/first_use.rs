@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 #[tokio::test]
 async fn from_helm_install_to_isolated_turns_on_two_replicas() {
-    let release = Release::install(&[]).await;
+    let release = Release::install(&["host.env.RUST_LOG=trace"]).await;
     release.kubectl("apply -f examples/").await;
     release.kubectl("wait agent --all --for condition=Ready --timeout 2m").await;
     release.kubectl("wait agent --all --for condition=NetworkIsolated").await;
@@ -34,8 +34,18 @@ async fn from_helm_install_to_isolated_turns_on_two_replicas() {
     let refusals: Vec<String> =
         serde_json::from_str(&release.exec("outsider", "curl -s model:8000/refusals").await).unwrap();
     assert!(refusals.len() <= 2 && refusals.iter().all(|cause| cause.contains("reasoning_effort")), "{refusals:?}");
+    no_secret_is_logged_at_any_level(&release).await;
+}
+
+async fn no_secret_is_logged_at_any_level(release: &Release) {
     let logs = release.kubectl("logs -l app.kubernetes.io/name=ax --tail -1").await;
-    assert!(logs.contains("chat_complete") && !logs.contains(KEY) && !logs.contains(&release.admin_token));
+    assert!(logs.contains("chat_complete") && logs.contains(r#""level":"TRACE""#));
+    let stored = release.kubectl("get secret ax-secrets -o go-template={{range.data}}{{.|base64decode}},{{end}}").await;
+    assert_eq!(stored.split_terminator(',').count(), 3);
+    // The last two begin a turn's token and a pod's.
+    for secret in stored.split_terminator(',').chain([KEY, "axt_", "eyJhbGci"]) {
+        assert_eq!(logs.lines().find(|line| line.contains(secret)), None);
+    }
 }
 
 async fn warm_pods_answer_and_are_replaced(release: &Release, first: &Client, second: &Client) {

@@ -1,11 +1,14 @@
 //! The ways in which a turn is ended from outside the task that runs it, at any replica.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use ax_protocol::{Code, Failure, SessionId, TurnId};
 use ax_store::TurnEnd;
 
 use super::{LEASE, Pipeline, events};
+use crate::bus::Subscription;
+
+const RECHECK: Duration = Duration::from_secs(2);
 
 impl Pipeline {
     /// Returns false when the turn had already ended.
@@ -37,6 +40,15 @@ impl Pipeline {
             self.halt(turn, session).await;
         }
         Ok(!abandoned.is_empty())
+    }
+
+    /// Returns when one of a session's turns may have ended. Nobody announces the end of a turn whose
+    /// replica has died, so after a silence this looks for those.
+    pub(super) async fn await_an_end(&self, ends: &mut Subscription<()>) -> Result<(), Failure> {
+        if tokio::time::timeout(RECHECK, ends.next()).await.is_err() {
+            self.end_abandoned().await?;
+        }
+        Ok(())
     }
 
     /// Ends abandoned turns from time to time, so that they do not hold on to their sandboxes.

@@ -1,6 +1,6 @@
 //! Finds the conversation that a prompt belongs to, and records the start of the turn there.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use ax_protocol::{Code, Failure, SessionId, TurnId, UserId};
 use ax_store::{Begin, Begun, Inherited, NewTurn, RunningTurn, Session, TurnRequest};
@@ -10,9 +10,6 @@ use crate::{agents::Agent, internal::TurnToken, random};
 
 /// Turns that a session may have running or queued.
 const MAX_OPEN: u32 = 64;
-/// How often a waiting turn looks for itself, in case the running one's replica has died.
-pub(super) const RECHECK: Duration = Duration::from_secs(2);
-
 /// A user's own name for a conversation.
 #[derive(Clone, Debug)]
 pub(crate) struct SessionName(String);
@@ -104,9 +101,7 @@ impl Pipeline {
             if let Some(inherited) = self.store.promote_turn(id, &turn.begun.session).await? {
                 return Ok(turn.begun.running.insert(inherited).clone());
             }
-            if tokio::time::timeout(RECHECK, freed.next()).await.is_err() {
-                self.end_abandoned().await?;
-            }
+            self.await_an_end(&mut freed).await?;
         }
     }
 

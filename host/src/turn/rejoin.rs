@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ax_protocol::{Code, Failure};
 use ax_store::{Asked, TurnStatus};
 
-use super::{Answer, Pipeline, Prompt, Started, events, fingerprint, placement::RECHECK, transcript, updates};
+use super::{Answer, Pipeline, Prompt, Started, events, fingerprint, transcript, updates};
 
 impl Pipeline {
     /// The turn that was started with the same prompt, if it has not ended.
@@ -28,8 +28,7 @@ impl Pipeline {
             match turn.failure {
                 Some(failure) => return Err(failure),
                 None if turn.status == TurnStatus::Completed => return transcript::answer(&turn.journal),
-                None if tokio::time::timeout(RECHECK, ended.next()).await.is_ok() => {}
-                None => drop(self.end_abandoned().await?),
+                None => self.await_an_end(&mut ended).await?,
             }
         }
     }
