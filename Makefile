@@ -9,17 +9,17 @@ VENV := $(CARGO_TARGET_DIR)/venv
 .NOTPARALLEL:
 
 run: ## Build ax and serve an agent on 127.0.0.1:8080; ARGS are passed to `ax serve`
-	@scripts/need cc bwrap
+	@scripts/need cc bwrap git
 	cargo build --release --locked
 	exec $(CARGO_TARGET_DIR)/release/ax serve $(ARGS)
 
 test: $(VENV)/installed ## Run every test that needs no cluster and no database server
-	@scripts/need cc bwrap
+	@scripts/need cc bwrap git
 	cargo build --workspace --locked
 	cargo test --workspace --locked
 
 test-postgres: $(VENV)/installed ## Run the store's and the local tests on a temporary PostgreSQL
-	@scripts/need cc bwrap initdb
+	@scripts/need cc bwrap git initdb
 	cargo build --workspace --locked
 	scripts/with-postgres cargo test --workspace --locked --test store --test local
 
@@ -43,7 +43,7 @@ images: ## Build ax-host:dev and ax-agent:dev
 	PROFILE=$(PROFILE) scripts/images ax-host ax-agent
 
 bench: ## Measure local mode beside its floors and peers
-	@scripts/need cc bwrap nginx
+	@scripts/need cc bwrap git nginx
 	cargo build --workspace --release --locked
 	$(CARGO_TARGET_DIR)/release/bench local
 

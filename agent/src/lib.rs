@@ -3,6 +3,7 @@
 //! It holds no credential and no history, and speaks to nothing but the host.
 
 mod bridge;
+pub mod files;
 pub mod ipc;
 mod isolation;
 mod orders;

@@ -6,12 +6,12 @@ use ax_protocol::{Order, TurnId};
 use tokio::sync::mpsc;
 use tracing::Instrument;
 
-use crate::{ipc::Ipc, tools::Toolbox, turn};
+use crate::{ipc::Ipc, turn::Sandbox};
 
 type Running<'a> = (TurnId, Pin<Box<dyn Future<Output = ()> + 'a>>);
 
 /// Returns when the orders end. Dropping a turn's future is what stops it, commands included.
-pub(crate) async fn serve(ipc: &impl Ipc, tools: &Toolbox, mut orders: mpsc::Receiver<Order>) {
+pub(crate) async fn serve(sandbox: &Sandbox<impl Ipc>, mut orders: mpsc::Receiver<Order>) {
     let mut running: Option<Running<'_>> = None;
     loop {
         let order = match &mut running {
@@ -30,9 +30,10 @@ pub(crate) async fn serve(ipc: &impl Ipc, tools: &Toolbox, mut orders: mpsc::Rec
             Some(Order::Run(work)) if !is_running(&work.turn) => {
                 let span = tracing::info_span!("turn", request_id = %work.turn);
                 let id = work.turn.clone();
-                running = Some((id, Box::pin(async move { turn::run(ipc, tools, &work).await }.instrument(span))));
+                running = Some((id, Box::pin(async move { sandbox.run(&work).await }.instrument(span))));
             }
             Some(Order::Stop(turn)) if is_running(&turn) => running = None,
+            Some(Order::Save) => sandbox.files.start_saving(),
             Some(_) => {}
         }
     }

@@ -10,9 +10,11 @@ use tokio::{
 
 use crate::{
     bridge,
+    files::{Files, Sidecar},
     ipc::{HttpIpc, SocketIpc},
     isolation, orders,
     tools::Toolbox,
+    turn::Sandbox,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +34,8 @@ fn during(step: &'static str) -> impl FnOnce(io::Error) -> Error {
 /// Runs the agent. Call it from `main`, outside any runtime.
 pub fn main() -> ExitCode {
     tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_writer(io::stderr).init();
+    // Not the host's own, so that new files get the modes that git expects.
+    rustix::process::umask(rustix::fs::Mode::WGRP | rustix::fs::Mode::WOTH);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(during("starting the runtime")).and_then(|runtime| {
         let result = runtime.block_on(run());
@@ -69,10 +73,12 @@ async fn in_pod(host_url: &str) -> Result<(), Error> {
         return Err(Error::NotIsolated);
     }
     let tools = toolbox(host_url)?;
+    let sidecar_port = env::var(sandbox::SIDECAR_PORT_VAR).ok().and_then(|port| port.parse().ok());
+    let sidecar = Sidecar::reach(sidecar_port.unwrap_or(sandbox::SIDECAR_PORT)).await;
     let ipc = HttpIpc::new(host_url);
     let token_file = Path::new(sandbox::POD_TOKEN_DIR).join(sandbox::POD_TOKEN_FILE);
     let orders = ipc.orders(token_file, sandbox::READY_FILE.into());
-    orders::serve(&ipc, &tools, orders).await;
+    orders::serve(&Sandbox::new(ipc, Files::Sidecar(sidecar), tools), orders).await;
     Ok(())
 }
 
@@ -83,7 +89,7 @@ async fn on_laptop() -> Result<(), Error> {
     let tools = toolbox(&format!("http://{address}"))?;
     let socket = UnixStream::connect(sandbox::IPC_SOCKET).await.map_err(during("connecting to the host"))?;
     let (ipc, orders) = SocketIpc::new(socket);
-    orders::serve(&ipc, &tools, orders).await;
+    orders::serve(&Sandbox::new(ipc, Files::Host, tools), orders).await;
     Ok(())
 }
 

@@ -3,50 +3,85 @@
 //! The loop keeps no state. Run again for the same turn, it replays the host's journal without
 //! calling the model or running a tool twice, and goes on from where the journal ends.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use ax_protocol::{
     Action, Code, Failure, ToolOutput, Work,
     ipc::{Approval, CallRef, Calls, Done},
     tools::{Effect, Tool},
 };
 use futures::{StreamExt, TryStreamExt, stream};
+use tokio::sync::OnceCell;
 
-use crate::{ipc::Ipc, prompt, tools::Toolbox};
+use crate::{
+    files::Files,
+    ipc::Ipc,
+    prompt::{self, Prompt},
+    tools::Toolbox,
+};
 
 const PARALLEL_READS: usize = 8;
+const STALE: &str = "[The git server is away, so files in /workspace may be missing or old. What you write is kept.]\n";
 
 /// A call as the model made it: checked, or with the reason why it can't run.
 type Checked = (CallRef, Result<Tool, String>);
 
-/// Runs a turn and reports its end. Dropping the future ends any command that is running.
-pub async fn run(ipc: &impl Ipc, tools: &Toolbox, work: &Work) {
-    let turn = Turn { ipc, tools, work };
-    let failure = turn.rounds().await.err();
-    if let Some(failure) = &failure {
-        tracing::warn!(code = %failure.code, "the turn failed: {failure}");
+/// What a sandbox has for all its turns.
+pub struct Sandbox<I> {
+    pub(crate) ipc: I,
+    pub(crate) files: Files,
+    tools: Toolbox,
+    has_run: AtomicBool,
+}
+
+impl<I: Ipc> Sandbox<I> {
+    pub fn new(ipc: I, files: Files, tools: Toolbox) -> Self {
+        Self { ipc, files, tools, has_run: false.into() }
     }
-    if let Err(failure) = ipc.call::<Done>(&work.token, Action::TurnEnd { failure }).await {
-        tracing::warn!(code = %failure.code, "the turn's end was not reported: {failure}");
+
+    /// Runs a turn and reports its end. Dropping the future ends any command that is running.
+    pub async fn run(&self, work: &Work) {
+        let turn = Turn { sandbox: self, work, pulled: OnceCell::new() };
+        // A new sandbox is restored while the model thinks. Later turns have little to catch up on.
+        let restore = async {
+            if !self.has_run.swap(true, Ordering::Relaxed) {
+                self.files.pull(&self.ipc, &work.token, true).await;
+            }
+            std::future::pending().await
+        };
+        let failure = tokio::select! {
+            biased;
+            outcome = turn.rounds() => outcome.err(),
+            never = restore => never,
+        };
+        if let Some(failure) = &failure {
+            tracing::warn!(code = %failure.code, "the turn failed: {failure}");
+        }
+        if let Err(failure) = self.ipc.call::<Done>(&work.token, Action::TurnEnd { failure }).await {
+            tracing::warn!(code = %failure.code, "the turn's end was not reported: {failure}");
+        }
     }
 }
 
 struct Turn<'a, I> {
-    ipc: &'a I,
-    tools: &'a Toolbox,
+    sandbox: &'a Sandbox<I>,
     work: &'a Work,
+    /// Set before the first tool that uses the workspace: whether that is up to date.
+    pulled: OnceCell<bool>,
 }
 
 impl<I: Ipc> Turn<'_, I> {
     async fn rounds(&self) -> Result<(), Failure> {
-        let Work { token, tools, limits, .. } = self.work;
-        let system = prompt::build(self.work);
+        let Work { token, limits, .. } = self.work;
+        let Prompt { system, tools } = prompt::build(self.work);
         for round in 0..=limits.calls {
             let ask = Action::LlmCall { round, system: system.clone(), tools: tools.clone() };
-            let Calls { calls } = self.ipc.call(token, ask).await?;
+            let Calls { calls } = self.sandbox.ipc.call(token, ask).await?;
             if calls.is_empty() {
                 return Ok(());
             }
             let checked: Vec<Checked> =
-                (0..).zip(&calls).map(|(index, call)| (CallRef { round, index }, Tool::parse(call, tools))).collect();
+                (0..).zip(&calls).map(|(index, call)| (CallRef { round, index }, Tool::parse(call, &tools))).collect();
             for group in checked.chunk_by(|a, b| only_reads(a) && only_reads(b)) {
                 let runs = stream::iter(group).map(|call| self.settle(call));
                 runs.buffer_unordered(PARALLEL_READS).try_collect::<()>().await?;
@@ -56,18 +91,21 @@ impl<I: Ipc> Turn<'_, I> {
     }
 
     async fn settle(&self, (call, tool): &Checked) -> Result<(), Failure> {
-        let (call, token) = (*call, &self.work.token);
-        let output = match tool {
-            Err(cause) => ToolOutput::error(cause),
+        let (call, token, Sandbox { ipc, files, tools, .. }) = (*call, &self.work.token, self.sandbox);
+        let action = match tool {
+            Err(cause) => Action::SandboxResult { call, output: ToolOutput::error(cause) },
+            Ok(tool) if tool.effect() == Effect::Host => Action::HostTool { call },
             Ok(tool) => {
-                let Approval { approved } = self.ipc.call(token, Action::SandboxApprove { call }).await?;
+                let is_current = *self.pulled.get_or_init(|| files.pull(ipc, token, false)).await;
+                let Approval { approved } = ipc.call(token, Action::SandboxApprove { call }).await?;
                 if !approved {
                     return Ok(());
                 }
-                self.tools.run(tool.clone(), self.work).await
+                let output = tools.run(tool.clone(), self.work, if is_current { "" } else { STALE }).await;
+                Action::SandboxResult { call, output }
             }
         };
-        self.ipc.call(token, Action::SandboxResult { call, output }).await.map(|Done {}| ())
+        ipc.call(token, action).await.map(|Done {}| ())
     }
 }
 

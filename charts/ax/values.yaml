@@ -1,5 +1,5 @@
 host:
-  # Also holds the operator. `make images` builds it.
+  # Also holds the operator and the git server. `make images` builds it.
   image: {repository: ax-host, tag: dev, pullPolicy: IfNotPresent}
   replicas: 1
   # Variables for the host, such as OPENAI_BASE_URL or AX_LLM_TIMEOUT_MS. Keys belong in providers.existingSecret.
@@ -9,7 +9,7 @@ host:
     limits: {memory: 2Gi}
 
 agent:
-  # The image of sandboxes whose Agent names none.
+  # The image of sandboxes whose Agent names none, and of every git sidecar.
   image: {repository: ax-agent, tag: dev, pullPolicy: IfNotPresent}
 
 operator:
@@ -24,6 +24,14 @@ providers:
 sandbox:
   # When false, sandboxes serve even where no NetworkPolicy is enforced, and can then reach whatever a pod can.
   requireNetworkIsolation: true
+
+git:
+  # The volume that holds every workspace and every agent's own files, with their history.
+  storage: 20Gi
+  storageClassName: ""
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 2Gi}
 
 postgresql:
   # To use your own server, name a Secret whose key `url` is its postgres:// URL. The bundled one is then left out.

@@ -43,7 +43,7 @@ pub struct AgentSpec {
     /// Where the loop runs.
     #[serde(default)]
     pub execution: Execution,
-    /// How readily the agent asks before it acts on content from outside.
+    /// How careful the agent is. Under Paranoid, even an admin's change to its own files waits for a review.
     #[serde(default)]
     pub profile: Profile,
     /// Who may use the agent. With no users and no groups, anyone signed in.
@@ -81,9 +81,8 @@ impl AgentSpec {
             ("models.embedding", !self.models.embedding.is_empty()),
             ("runner", self.runner != Runner::default()),
             ("execution", self.execution != Execution::default()),
-            ("profile", self.profile != Profile::default()),
+            ("profile", self.profile == Profile::Yolo),
             ("access.groups", !self.access.groups.is_empty()),
-            ("workspace", self.workspace != Workspace::default()),
             ("egress", self.egress != Egress::default()),
             ("skills", !self.skills.is_empty()),
             ("mcpServers", !self.mcp_servers.is_empty()),
@@ -102,7 +101,7 @@ pub struct Models {
     #[x_kube(validation = Rule::new("size(self) > 0").message("name at least one model"))]
     #[schemars(length(max = 16))]
     pub default: Vec<ModelName>,
-    /// For small jobs, such as requests to `AGENT:plain`.
+    /// For small jobs: summaries, titles, and requests to `AGENT:plain`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16))]
     pub fast: Vec<ModelName>,
@@ -122,7 +121,13 @@ pub struct Models {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16))]
     pub embedding: Vec<ModelName>,
+    /// The tokens that each model can take, by provider/model, where ax's assumption is wrong.
+    #[serde(default, rename = "contextWindows", skip_serializing_if = "BTreeMap::is_empty")]
+    pub context_windows: BTreeMap<String, ContextWindow>,
 }
+
+#[derive(JsonSchema, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextWindow(#[schemars(range(min = 2048))] pub u32);
 
 #[derive(JsonSchema, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Runner {

@@ -83,7 +83,10 @@ impl Client {
 
     /// Starts a turn, and returns once its stream, named events included, has shown `sign`.
     pub async fn start(&self, session: &str, steps: impl IntoIterator<Item = Step>, sign: &str) -> Running {
-        let body = json!({"session_id": session, "stream": true, "messages": [user(script(steps))]});
+        self.start_with(json!({"session_id": session, "stream": true, "messages": [user(script(steps))]}), sign).await
+    }
+
+    pub async fn start_with(&self, body: Value, sign: &str) -> Running {
         let response = self.chat_request(body).header("x-ax-events", "true").send().await.unwrap();
         let turn = response.headers()["x-request-id"].to_str().unwrap().to_owned();
         let mut running = Running { turn, response, seen: Vec::new() };

@@ -121,6 +121,11 @@ impl Release {
         stdout_of(self.command().args(["exec", pod, "--", "bash", "-c", command]).output().await.unwrap())
     }
 
+    pub async fn exec_in(&self, pod: &str, container: &str, command: &str) -> String {
+        let arguments = ["exec", pod, "--container", container, "--", "bash", "-c", command];
+        stdout_of(self.command().args(arguments).output().await.unwrap())
+    }
+
     /// The names of the ready pods that `selector` picks.
     pub async fn ready_pods(&self, selector: &str) -> Vec<String> {
         let list = self.get(&format!("pods -l {selector}")).await;

@@ -5,6 +5,7 @@
 
 pub mod client;
 pub mod cluster;
+pub mod git;
 pub mod local;
 pub mod model;
 pub mod scenarios;

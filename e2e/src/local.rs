@@ -94,11 +94,22 @@ impl Host {
             .unwrap();
     }
 
-    /// Kills the host without warning, if it is running, and starts it on the same data.
-    pub async fn restart(&mut self) {
+    /// Without warning, if it is running.
+    pub async fn kill(&mut self) {
         if let Some(mut process) = self.process.take() {
             process.kill().await.unwrap();
         }
+    }
+
+    /// Removes a folder, whatever the modes in it.
+    pub fn remove(&self, name: &str) {
+        std::process::Command::new("chmod").args(["-R", "u+rwX"]).arg(self.path(name)).output().unwrap();
+        fs::remove_dir_all(self.path(name)).unwrap();
+    }
+
+    /// Kills the host, and starts it on the same data.
+    pub async fn restart(&mut self) {
+        self.kill().await;
         let log = fs::OpenOptions::new().create(true).append(true).open(self.path("log")).unwrap();
         let mut serve = ax();
         serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir", "data", "-f", "agents.yaml"]);
@@ -131,13 +142,20 @@ impl Host {
         children(self.pid())
     }
 
-    /// A file of the only session that has one of this name, once it has a whole line.
-    pub async fn workspace_file(&self, name: &str) -> String {
+    /// The `/workspace` of a sandbox that has a file of this name, once one has.
+    pub async fn tree_with(&self, name: &str) -> PathBuf {
         eventually(&format!("the agent has written {name}"), async || {
-            let mut workspaces = fs::read_dir(self.path("data/workspaces")).unwrap().flatten();
-            workspaces
-                .find_map(|workspace| fs::read_to_string(workspace.path().join(name)).ok())
-                .filter(|text| text.ends_with('\n'))
+            let checkouts = fs::read_dir(self.path("data/checkouts")).unwrap().flatten();
+            checkouts.map(|checkout| checkout.path().join("tree")).find(|tree| tree.join(name).exists())
+        })
+        .await
+    }
+
+    /// That file, once it has a whole line.
+    pub async fn workspace_file(&self, name: &str) -> String {
+        let file = self.tree_with(name).await.join(name);
+        eventually(&format!("{name} has a line"), async || {
+            fs::read_to_string(&file).ok().filter(|text| text.ends_with('\n'))
         })
         .await
     }

@@ -9,6 +9,7 @@ use crate::random;
 
 /// Names that no key can be made for. The admin token's conversations belong to one of them.
 const RESERVED_PREFIX: &str = "ax:";
+pub(crate) const ADMIN: &str = "ax:admin";
 const MAX_USER_BYTES: usize = 254;
 
 /// Someone whose token has been checked. Only this module can make one.
@@ -44,7 +45,7 @@ impl Keys {
     pub(crate) async fn authenticate(&self, token: &Token) -> Result<Caller, Failure> {
         let hash = hash(token.expose());
         if hash == self.admin_hash {
-            return Ok(Caller { user: UserId::new(format!("{RESERVED_PREFIX}admin")), admin: true });
+            return Ok(Caller { user: UserId::new(ADMIN), admin: true });
         }
         let user = self.store.key_owner(&hash).await?;
         user.map(|user| Caller { user, admin: false })

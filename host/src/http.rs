@@ -8,6 +8,7 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use futures::StreamExt;
 use serde::Deserialize;
@@ -21,11 +22,19 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<Token> {
     scheme.eq_ignore_ascii_case("bearer").then(|| Token::new(token.trim()))
 }
 
+/// The password of Basic authentication, or the user's name if that is all there is.
+pub(crate) fn password(headers: &HeaderMap) -> Option<Token> {
+    let (scheme, encoded) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let pair = BASE64_STANDARD.decode(encoded.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    let (user, password) = str::from_utf8(&pair).ok()?.split_once(':')?;
+    Some(Token::new(if password.is_empty() { user } else { password }))
+}
+
 pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Failure> {
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let mut chunks = body.into_data_stream();
     if announced > limit {
-        return Err(too_large(chunks, limit));
+        return Err(refuse(chunks, limit));
     }
     let mut bytes = Vec::with_capacity(announced);
     while let Some(chunk) = chunks.next().await {
@@ -34,16 +43,20 @@ pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Failure
             return Ok(chunk);
         }
         if bytes.len() + chunk.len() > limit {
-            return Err(too_large(chunks, limit));
+            return Err(refuse(chunks, limit));
         }
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes.into())
 }
 
-fn too_large(rest: BodyDataStream, limit: usize) -> Failure {
+fn refuse(rest: BodyDataStream, limit: usize) -> Failure {
     tokio::spawn(tokio::time::timeout(LINGER, rest.take_while(|chunk| std::future::ready(chunk.is_ok())).count()));
-    let size = if limit.is_multiple_of(1 << 20) { format!("{} MiB", limit >> 20) } else { format!("{limit} bytes") };
+    too_large(limit)
+}
+
+pub(crate) fn too_large(limit: usize) -> Failure {
+    let size = crate::limits::in_words(limit as u64);
     Code::RequestTooLarge.because(format!("the request body is too large: the limit is {size} (AX_MAX_BODY_BYTES)"))
 }
 

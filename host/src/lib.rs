@@ -2,19 +2,24 @@
 //! between each sandbox and everything else.
 //!
 //! A request enters through `api`, becomes a turn in `turn`, and is handed to a sandbox by `sandboxes`.
-//! The sandbox calls back through `internal`. [`modes`] puts these together for a laptop or a cluster.
+//! The sandbox calls back through `internal`, and its files go to git through `workspaces`.
+//! [`modes`] puts these together for a laptop or a cluster.
 
 mod agents;
 mod api;
 mod auth;
 mod bus;
+mod context;
 mod http;
+mod identity;
 mod internal;
 mod limits;
 pub mod logging;
 pub mod modes;
 mod random;
 mod sandboxes;
+mod smart_http;
 mod turn;
+mod workspaces;
 
 pub use limits::Limits;

@@ -10,6 +10,16 @@ fn bytes(least: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=1 << 30)
 }
 
+fn identity_bytes() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1024..=256 << 10)
+}
+
+/// A limit in bytes, as people write it.
+pub(crate) fn in_words(bytes: u64) -> String {
+    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes.is_multiple_of(1 << shift));
+    unit.map_or_else(|| format!("{bytes} bytes"), |(shift, unit)| format!("{} {unit}", bytes >> shift))
+}
+
 fn time() -> RangedU64ValueParser {
     value_parser!(u64).range(1..1 << 32)
 }
@@ -29,6 +39,18 @@ pub struct Limits {
     /// The longest reply to ask of an Anthropic model
     #[arg(long, env = "AX_MAX_OUTPUT_TOKENS", value_name = "N", default_value_t = 32_000)]
     pub max_output_tokens: u32,
+    /// The context window of models for which the Agent states none [default: by the model's name]
+    #[arg(long, env = "AX_CONTEXT_TOKENS", value_name = "N", value_parser = bytes(2048))]
+    pub context_tokens: Option<usize>,
+    /// The most that a workspace's files may come to
+    #[arg(long, env = "AX_MAX_WORKSPACE_BYTES", value_name = "N", default_value_t = 2 << 30)]
+    pub max_workspace_bytes: u64,
+    /// The largest identity file
+    #[arg(long, env = "AX_MAX_IDENTITY_BYTES", value_name = "N", default_value_t = 32 << 10, value_parser = identity_bytes())]
+    pub max_identity_bytes: usize,
+    /// How long a turn waits for its files to be saved before it ends as unsaved
+    #[arg(long, env = "AX_SAVE_WAIT_SEC", value_name = "N", default_value_t = 60, value_parser = time())]
+    pub save_wait_sec: u64,
     /// The longest turn
     #[arg(long, env = "AX_TURN_TIMEOUT_SEC", value_name = "N", default_value_t = 3600, value_parser = time())]
     pub turn_timeout_sec: u64,

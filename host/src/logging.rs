@@ -10,3 +10,9 @@ pub fn init() {
     let format = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);
     format.with_env_filter(wanted).with_writer(std::io::stderr).finish().with(ceiling).init();
 }
+
+/// Runs a server with the log set up, and logs why it failed, if it did.
+pub async fn exit_code(server: impl Future<Output = anyhow::Result<()>>) -> std::process::ExitCode {
+    init();
+    u8::from(server.await.inspect_err(|error| tracing::error!("{error:#}")).is_err()).into()
+}

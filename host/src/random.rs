@@ -5,6 +5,11 @@ pub(crate) fn id() -> String {
     format!("{:012x}{}", jiff::Timestamp::now().as_millisecond(), hex::encode(rand::random::<[u8; 10]>()))
 }
 
+/// An id that is always the same for the same `content`.
+pub(crate) fn id_for(content: &str) -> String {
+    crate::auth::hash(content)[..32].to_owned()
+}
+
 /// 64 hex digits.
 pub(crate) fn secret() -> String {
     hex::encode(rand::random::<[u8; 32]>())

@@ -8,7 +8,7 @@ use kube::{
 };
 
 const NAME: &str = "ax-secrets";
-const KEYS: [&str; 3] = ["admin-token", "postgres-password", "nats-password"];
+const KEYS: [&str; 4] = ["admin-token", "git-token", "postgres-password", "nats-password"];
 
 /// Never changes a key that exists, so the Secret can also be made beforehand, in whole or in part.
 pub async fn ensure(client: kube::Client) -> kube::Result<()> {

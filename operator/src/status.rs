@@ -106,12 +106,13 @@ fn trouble(pod: &Pod) -> Option<Verdict> {
     let status = pod.status.as_ref()?;
     let mut conditions = status.conditions.iter().flatten();
     let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
-    let waiting = container(pod).and_then(|container| container.state.as_ref()?.waiting.as_ref());
+    let mut containers = status.init_container_statuses.iter().flatten().chain(container(pod));
+    let waiting = containers.find_map(|container| container.state.as_ref()?.waiting.as_ref());
     let (reason, message) = match (unscheduled, waiting) {
         (Some(condition), _) => (&condition.reason, &condition.message),
         (None, Some(waiting)) => (&waiting.reason, &waiting.message),
         (None, None) => (&status.reason, &status.message),
     };
-    let reason = reason.as_deref().filter(|reason| *reason != "ContainerCreating")?;
+    let reason = reason.as_deref().filter(|reason| !matches!(*reason, "ContainerCreating" | "PodInitializing"))?;
     Some(verdict("False", reason, message.as_deref().unwrap_or(reason)))
 }

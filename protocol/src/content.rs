@@ -24,6 +24,12 @@ pub enum Part {
     Image(Image),
 }
 
+impl Part {
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+}
+
 /// An image, always inline: a URL would make the provider fetch something.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {

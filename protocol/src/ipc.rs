@@ -24,6 +24,10 @@ pub enum Action {
     SandboxApprove { call: CallRef },
     /// Record a call's result. Gives [`Done`].
     SandboxResult { call: CallRef, output: ToolOutput },
+    /// Run a call to one of the host's tools, and record its result. Gives [`Done`].
+    HostTool { call: CallRef },
+    /// Bring the workspace up to date. In a pod, the sidecar is asked instead. Gives [`Pulled`].
+    WorkspacePull { early: bool },
     /// The loop has stopped. Gives [`Done`].
     TurnEnd { failure: Option<Failure> },
 }
@@ -50,6 +54,19 @@ pub struct Approval {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Done {}
+
+#[derive(Debug, Deserialize)]
+pub struct Pull {
+    /// No tool waits for the files yet.
+    #[serde(default)]
+    pub early: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pulled {
+    /// False when the repositories could not be read, so that files may be missing or old.
+    pub current: bool,
+}
 
 /// An action in its envelope.
 #[derive(Debug, Serialize)]

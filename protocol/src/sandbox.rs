@@ -3,6 +3,21 @@
 pub const WORKSPACE: &str = "/workspace";
 pub const HOME: &str = "/home/agent";
 
+/// The folder of the workspace that shows the agent's own repository.
+pub const AGENT_FOLDER: &str = ".ax";
+/// Folders that are not saved: those of these names, and those with a file of one of these names in them.
+pub const REBUILDABLE_FOLDERS: [&str; 6] =
+    ["node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
+pub const REBUILDABLE_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+
+/// The git sidecar's port on a pod's loopback.
+pub const SIDECAR_PORT: u16 = 9099;
+pub const SIDECAR_PORT_VAR: &str = "AX_GIT_SIDECAR_PORT";
+/// Only the sidecar has these: its repositories, the workspace's URL, and a token with this audience.
+pub const GIT_DIR: &str = "/var/lib/ax-git";
+pub const WORKSPACE_REPO_VAR: &str = "WORKSPACE_REPO_URL";
+pub const GIT_TOKEN_AUDIENCE: &str = "ax-git";
+
 /// The host's `/internal/*` routes. A local sandbox has the same port on its own loopback.
 pub const INTERNAL_PORT: u16 = 8081;
 /// Open to every pod but the sandboxes: one that reaches it knows that no policy confines it.

@@ -78,11 +78,48 @@ pub struct Glob {
     pub pattern: String,
 }
 
-/// What a call can do. Calls that only read may run at the same time.
+/// Replace one of your own files: SOUL.md, IDENTITY.md, AGENTS.md, HEARTBEAT.md or BOOTSTRAP.md. It changes you
+/// for every user, so it may have to wait for an admin's review. The result says which.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct IdentityWrite {
+    pub file: String,
+    /// The whole new content.
+    pub content: String,
+    /// One sentence, for the reviewer and the history.
+    #[serde(default)]
+    pub reason: String,
+}
+
+/// Like identity_write, but the change always waits for an admin's review.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct IdentityPropose(pub IdentityWrite);
+
+/// Replace USER.md, your notes on this user. They are in your prompt whenever you talk to this user, and to no other.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UserWrite {
+    /// The whole new content, with the old notes that still hold.
+    pub content: String,
+    #[serde(default)]
+    pub reason: String,
+}
+
+/// List the changes to your files that were proposed with this user, and what became of them.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProposalList {}
+
+/// Where a call runs, and what it can do there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// Reads the workspace. Such calls may run at the same time.
     Reads,
+    /// May change the workspace.
     Writes,
+    /// Runs in the host.
+    Host,
 }
 
 macro_rules! catalog {
@@ -98,6 +135,16 @@ macro_rules! catalog {
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$tool => $name,)*
+                }
+            }
+
+            pub fn parse(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|tool| tool.as_str() == name)
+            }
+
+            pub fn effect(self) -> Effect {
+                match self {
+                    $(Self::$tool => Effect::$effect,)*
                 }
             }
 
@@ -123,7 +170,7 @@ macro_rules! catalog {
 
             pub fn effect(&self) -> Effect {
                 match self {
-                    $(Self::$tool(_) => Effect::$effect,)*
+                    $(Self::$tool(_) => ToolName::$tool.effect(),)*
                 }
             }
         }
@@ -137,12 +184,16 @@ catalog! {
     "edit_file" => EditFile, Writes;
     "grep" => Grep, Reads;
     "glob" => Glob, Reads;
+    "identity_write" => IdentityWrite, Host;
+    "identity_propose" => IdentityPropose, Host;
+    "proposal_list" => ProposalList, Host;
+    "user_write" => UserWrite, Host;
 }
 
 impl Tool {
     /// Checks a model's call against the tools that it was offered. The error is written for the model.
     pub fn parse(call: &ToolCall, offered: &[ToolName]) -> Result<Self, String> {
-        let Some(&name) = offered.iter().find(|name| name.as_str() == call.name) else {
+        let Some(name) = ToolName::parse(&call.name).filter(|name| offered.contains(name)) else {
             let names: Vec<&str> = offered.iter().map(|name| name.as_str()).collect();
             return Err(format!("There is no tool `{}`. The tools are: {}.", call.name, names.join(", ")));
         };
@@ -173,10 +224,11 @@ impl Definition {
         let mut schema = settings.into_generator().into_root_schema_for::<T>();
         schema.remove("title");
         let description = schema.remove("description");
-        // Some providers refuse formats that they don't know, such as `uint32`.
-        let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+        // Some providers refuse an object without `properties`, and formats that they don't know, such as `uint32`.
+        let properties = schema.ensure_object().entry("properties").or_insert(serde_json::json!({})).as_object_mut();
         for property in properties.into_iter().flat_map(|map| map.values_mut()).filter_map(Value::as_object_mut) {
             property.shift_remove("format");
+            property.shift_remove("default");
         }
         Self {
             name: name.to_owned(),

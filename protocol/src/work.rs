@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Token, TurnId, tools::ToolName};
+use crate::{AgentId, Brief, Token, TurnId, tools::ToolName};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -11,6 +11,8 @@ pub enum Order {
     Run(Box<Work>),
     /// Abandon this turn and end the commands that it is running.
     Stop(TurnId),
+    /// Tell the git sidecar that a turn is waiting for its files to be saved.
+    Save,
 }
 
 /// One turn's work. It has no history: the host keeps that, so that a sandbox can't rewrite it.
@@ -20,10 +22,7 @@ pub struct Work {
     /// Authorises IPC and LLM proxy calls until the turn ends.
     pub token: Token,
     pub agent: AgentId,
-    /// The Agent's `instructions`.
-    pub instructions: String,
-    /// The request's `system` and `developer` messages.
-    pub client_instructions: String,
+    pub brief: Brief,
     /// A model that the LLM proxy accepts.
     pub proxy_model: String,
     pub tools: Vec<ToolName>,

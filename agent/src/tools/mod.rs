@@ -33,9 +33,10 @@ impl Toolbox {
         })
     }
 
-    pub async fn run(&self, tool: Tool, work: &Work) -> ToolOutput {
+    /// `caveat` is put before the result.
+    pub async fn run(&self, tool: Tool, work: &Work, caveat: &str) -> ToolOutput {
         self.workspace.keep_open();
-        let room = work.limits.result_bytes;
+        let room = work.limits.result_bytes.saturating_sub(caveat.len());
         let outcome = match tool {
             Tool::Bash(call) => bash::run(&call, self.workspace.root(), &self.host_url, work).await,
             Tool::ReadFile(call) => self.on_files(move |files| files::read(files, &call, room)).await,
@@ -43,10 +44,13 @@ impl Toolbox {
             Tool::EditFile(call) => self.on_files(move |files| files::edit(files, &call)).await,
             Tool::Grep(call) => self.on_files(move |files| search::grep(files, &call)).await,
             Tool::Glob(call) => self.on_files(move |files| search::glob(files, &call)).await,
+            Tool::IdentityWrite(_) | Tool::IdentityPropose(_) | Tool::ProposalList(_) | Tool::UserWrite(_) => {
+                Err("This tool runs in the host.".to_owned())
+            }
         };
         let is_error = outcome.is_err();
         let (Ok(text) | Err(text)) = outcome;
-        ToolOutput { text: self.spill.fit(text, room).await, is_error }
+        ToolOutput { text: caveat.to_owned() + &self.spill.fit(text, room).await, is_error }
     }
 
     async fn on_files(&self, job: impl FnOnce(&Workspace) -> Outcome + Send + 'static) -> Outcome {

@@ -153,6 +153,13 @@ spec:
                         rule: self.matches('^[A-Za-z][A-Za-z0-9_-]*/[!-~]+$')
                     maxItems: 16
                     type: array
+                  contextWindows:
+                    additionalProperties:
+                      format: uint32
+                      minimum: 2048.0
+                      type: integer
+                    description: The tokens that each model can take, by provider/model, where ax's assumption is wrong.
+                    type: object
                   default:
                     description: For ordinary turns.
                     items:
@@ -177,7 +184,7 @@ spec:
                     maxItems: 16
                     type: array
                   fast:
-                    description: For small jobs, such as requests to `AGENT:plain`.
+                    description: 'For small jobs: summaries, titles, and requests to `AGENT:plain`.'
                     items:
                       maxLength: 200
                       type: string
@@ -211,7 +218,7 @@ spec:
                 type: object
               profile:
                 default: Balanced
-                description: How readily the agent asks before it acts on content from outside.
+                description: How careful the agent is. Under Paranoid, even an admin's change to its own files waits for a review.
                 enum:
                 - Paranoid
                 - Balanced

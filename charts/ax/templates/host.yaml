@@ -31,6 +31,8 @@ spec:
             {{- if not (hasKey $env "AX_ADMIN_TOKEN") }}
             {{- include "ax.fromSecret" (list "AX_ADMIN_TOKEN" "ax-secrets" "admin-token") | nindent 12 }}
             {{- end }}
+            - {name: AX_GIT_URL, value: "http://ax-git:8083"}
+            {{- include "ax.fromSecret" (list "AX_GIT_TOKEN" "ax-secrets" "git-token") | nindent 12 }}
             {{- if .Values.postgresql.existingSecret }}
             {{- include "ax.fromSecret" (list "AX_DATABASE_URL" .Values.postgresql.existingSecret "url") | nindent 12 }}
             {{- else if not (hasKey $env "AX_DATABASE_URL") }}

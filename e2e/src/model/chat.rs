@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Place, Step,
+    CACHED_TOKENS, OUTPUT_TOKENS, Place, Step,
     script::{Piece, argument_pieces, text_pieces},
     strict::{Conversation, Entry, ensure},
 };
@@ -53,7 +53,7 @@ pub(super) fn read(body: &Value) -> Result<Conversation, String> {
     Ok(conversation)
 }
 
-pub(super) fn stream(step: &Step, body: &Value) -> Vec<Piece> {
+pub(super) fn stream(step: &Step, body: &Value, tokens: u64) -> Vec<Piece> {
     let chunk = |choices: Value, usage: Value| {
         let chunk = json!({
             "id": "chatcmpl-scripted",
@@ -92,7 +92,7 @@ pub(super) fn stream(step: &Step, body: &Value) -> Vec<Piece> {
     if body["stream_options"]["include_usage"] == true {
         let details = json!({"cached_tokens": CACHED_TOKENS});
         let usage = json!({
-            "prompt_tokens": INPUT_TOKENS + CACHED_TOKENS,
+            "prompt_tokens": tokens + CACHED_TOKENS,
             "completion_tokens": OUTPUT_TOKENS,
             "prompt_tokens_details": details,
         });

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::{Value, json};
 
 use super::{
-    CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Place, Step,
+    CACHED_TOKENS, OUTPUT_TOKENS, Place, Step,
     script::{Piece, argument_pieces, text_pieces},
     strict::{Conversation, Entry, ensure},
 };
@@ -36,7 +36,7 @@ pub(super) fn read(body: &Value) -> Result<Conversation, String> {
     ensure(body["max_tokens"].is_u64(), "max_tokens: Field required")?;
     let tools = body["tools"].as_array().into_iter().flatten().map(|tool| string(&tool["name"])).collect();
     let mut conversation =
-        Conversation { model: string(&body["model"]), system: text(&body["system"]), tools, entries: Vec::new() };
+        Conversation { model: string(&body["model"]), system: text(&body["system"]), tools, ..Conversation::default() };
     let mut marks = 0;
     for message in body["messages"].as_array().ok_or("messages: Field required")? {
         let content = blocks(&message["content"]);
@@ -90,8 +90,7 @@ pub(super) fn event(data: Value) -> String {
 }
 
 fn message(conversation: &Conversation, content: Vec<Value>, stop_reason: Option<&str>, output_tokens: u64) -> Value {
-    let usage =
-        json!({"input_tokens": INPUT_TOKENS, "cache_read_input_tokens": CACHED_TOKENS, "output_tokens": output_tokens});
+    let usage = json!({"input_tokens": conversation.tokens, "cache_read_input_tokens": CACHED_TOKENS, "output_tokens": output_tokens});
     json!({
         "id": "msg_scripted", "type": "message", "role": "assistant", "model": conversation.model,
         "content": content, "stop_reason": stop_reason, "stop_sequence": null, "usage": usage,

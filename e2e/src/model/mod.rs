@@ -7,6 +7,7 @@ mod chat;
 mod messages;
 mod script;
 mod strict;
+mod window;
 
 use std::{
     collections::HashMap,
@@ -30,7 +31,7 @@ pub use script::{Fault, Place, Step, bash, call, say, script};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use self::script::Piece;
+use self::{script::Piece, strict::Conversation};
 
 /// The only key that it accepts.
 pub const KEY: &str = "sk-scripted-7f3a9c1e5b2d4086";
@@ -70,6 +71,8 @@ struct Memory {
     received: Vec<Received>,
     /// How often each step of each script has been asked for.
     attempts: HashMap<(String, usize), usize>,
+    /// The last step that each script with a `once` step has taken.
+    taken: HashMap<String, usize>,
     open_streams: Arc<()>,
 }
 
@@ -134,6 +137,7 @@ impl Model {
             }
         };
         let read = read.and_then(|conversation| strict::check(&conversation).map(|()| conversation));
+        let read = read.and_then(|conversation| Ok(Conversation { tokens: window::count(&body)?, ..conversation }));
         let mut memory = self.memory.lock();
         memory.received.push(Received { at, body: body.clone(), refusal: read.as_ref().err().cloned() });
         if key != Some(KEY) {
@@ -143,7 +147,8 @@ impl Model {
             Ok(conversation) => conversation,
             Err(cause) => return error(400, &cause),
         };
-        let (step, place) = script::current_step(&conversation);
+        let (step, place) = script::current_step(&conversation, &mut memory.taken);
+        let step = window::summary(&conversation, &body).unwrap_or(step);
         let attempt = if step.faults.is_empty() { &mut 0 } else { memory.attempts.entry(place).or_default() };
         let fault = step.faults.get(*attempt).cloned();
         *attempt += 1;
@@ -157,7 +162,7 @@ impl Model {
                 return Json(messages::whole(&step, &conversation)).into_response();
             }
             Format::Anthropic => messages::stream(&step, &conversation),
-            Format::OpenAi => chat::stream(&step, &body),
+            Format::OpenAi => chat::stream(&step, &body, conversation.tokens),
         };
         let stream = send(pieces, fault, step.dribble, format, memory.open_streams.clone());
         ([("content-type", "text/event-stream")], Body::from_stream(stream)).into_response()

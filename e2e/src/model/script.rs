@@ -1,5 +1,7 @@
 //! What the model is to say. The nth reply after the user's message is the script's nth step.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -8,9 +10,10 @@ use super::strict::{Conversation, Entry};
 const PREFIX: &str = "script:";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Step {
     pub thinking: String,
-    /// `$RESULTS` stands for the results of the turn's tool calls, one to a line.
+    /// `$RESULTS` stands for the results of the turn's tool calls, one to a line, and `$SYSTEM` for the prompt.
     pub text: String,
     /// Each tool's name, and the text of its arguments.
     pub calls: Vec<(String, String)>,
@@ -22,6 +25,8 @@ pub struct Step {
     pub unlabelled: bool,
     /// Stop for lack of tokens.
     pub out_of_tokens: bool,
+    /// Never take it again, even if a summary has replaced the reply that took it.
+    pub once: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,11 +89,14 @@ impl Step {
 
 /// The user's message that has the model take these steps. After them it says `$RESULTS`.
 pub fn script(steps: impl IntoIterator<Item = Step>) -> String {
-    format!("{PREFIX}{}", json!([rand::random::<u32>(), steps.into_iter().collect::<Vec<_>>()]))
+    let is_set = |value: &Value| *value != false && *value != "" && *value != json!([]);
+    let brief =
+        |step: Step| json!(step).as_object().unwrap().clone().into_iter().filter(|(_, value)| is_set(value)).collect();
+    format!("{PREFIX}{}", json!([rand::random::<u32>(), steps.into_iter().map(brief).collect::<Vec<Value>>()]))
 }
 
 /// The step to take, and a name for its place. Without a script the model says `ok`.
-pub(super) fn current_step(conversation: &Conversation) -> (Step, (String, usize)) {
+pub(super) fn current_step(conversation: &Conversation, taken: &mut HashMap<String, usize>) -> (Step, (String, usize)) {
     let asked = conversation.entries.iter().rposition(|entry| matches!(entry, Entry::User(_))).unwrap_or(0);
     let (mut replies, mut results, mut source) = (0, Vec::new(), "");
     for entry in &conversation.entries[asked..] {
@@ -99,9 +107,13 @@ pub(super) fn current_step(conversation: &Conversation) -> (Step, (String, usize
         }
     }
     let Some(json) = source.strip_prefix(PREFIX) else { return (say("ok"), Default::default()) };
-    let (_, steps): (u32, Vec<Step>) = serde_json::from_str(json.trim()).unwrap();
+    // The time may follow it.
+    let (_, steps): (u32, Vec<Step>) = serde_json::Deserializer::from_str(json).into_iter().next().unwrap().unwrap();
+    if steps.iter().any(|step| step.once) {
+        replies = *taken.entry(source.to_owned()).and_modify(|count| *count += 1).or_default();
+    }
     let mut step = steps.into_iter().nth(replies).unwrap_or_else(|| say("$RESULTS"));
-    step.text = step.text.replace("$RESULTS", &results.join("\n"));
+    step.text = step.text.replace("$RESULTS", &results.join("\n")).replace("$SYSTEM", &conversation.system);
     (step, (source.to_owned(), replies))
 }
 

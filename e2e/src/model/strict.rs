@@ -8,6 +8,8 @@ pub(super) struct Conversation {
     pub(super) system: String,
     pub(super) tools: Vec<String>,
     pub(super) entries: Vec<Entry>,
+    /// The input tokens that the reply reports, apart from cached ones.
+    pub(super) tokens: u64,
 }
 
 pub(super) enum Entry {

@@ -38,10 +38,11 @@ async fn from_helm_install_to_isolated_turns_on_two_replicas() {
 }
 
 async fn no_secret_is_logged_at_any_level(release: &Release) {
-    let logs = release.kubectl("logs -l app.kubernetes.io/name=ax --tail -1").await;
+    let logs = release.kubectl("logs -l app.kubernetes.io/name=ax --tail -1").await
+        + &release.kubectl("logs -l ax.dev/agent --all-containers --tail -1").await;
     assert!(logs.contains("chat_complete") && logs.contains(r#""level":"TRACE""#));
     let stored = release.kubectl("get secret ax-secrets -o go-template={{range.data}}{{.|base64decode}},{{end}}").await;
-    assert_eq!(stored.split_terminator(',').count(), 3);
+    assert_eq!(stored.split_terminator(',').count(), 4);
     // The last two begin a turn's token and a pod's.
     for secret in stored.split_terminator(',').chain([KEY, "axt_", "eyJhbGci"]) {
         assert_eq!(logs.lines().find(|line| line.contains(secret)), None);
@@ -55,7 +56,7 @@ async fn warm_pods_answer_and_are_replaced(release: &Release, first: &Client, se
     assert!(warm.contains(&pod), "{pod} is not among {warm:?}");
     assert_eq!(second.run(&session, [bash("echo $HOSTNAME; ls")]).await, format!("{pod}\nsum.sh\n"));
 
-    let other = second.run("other", [bash("printf $HOSTNAME; ls")]).await;
+    let other = second.run("other", [bash("printf $HOSTNAME; test -e sum.sh")]).await;
     assert!(warm.contains(&other) && other != pod, "{other}");
     assert_eq!(release.pods("helper", "bound", 2).await, warm);
     release.pods("helper", "warm", 2).await;

@@ -4,5 +4,6 @@
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod failures;
+mod files;
 mod first_use;
 mod pools;

@@ -77,6 +77,10 @@ async fn without_a_working_sandbox_it_says_what_to_do_and_serves_nothing() {
 
     // A program that ends at once, as bubblewrap does where it may not make namespaces.
     std::os::unix::fs::symlink("/bin/false", home.path().join("bwrap")).unwrap();
+    assert_has!(attempt().await, "install git 2.36 or later");
+    let git =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap()).map(|dir| dir.join("git")).find(|git| git.exists());
+    std::os::unix::fs::symlink(git.unwrap(), home.path().join("git")).unwrap();
     assert_has!(attempt().await, "user.max_user_namespaces");
 }
 

@@ -67,11 +67,11 @@ async fn an_unnamed_conversation_keeps_its_sandbox_and_forks_where_it_is_edited(
 async fn a_client_that_has_only_the_start_of_an_answer_stays_in_its_conversation() {
     let host = Host::start(Format::OpenAi).await;
     for (seen, stays) in [(Some("A long"), true), (None, true), (Some("Other words"), false)] {
-        let mut messages = vec![user(script([bash("echo kept > note"), say("A long answer")]))];
+        let mut messages = vec![user(script([bash("echo kept > /tmp/note"), say("A long answer")]))];
         let first = host.chat(json!({"messages": messages})).await;
         messages.extend(seen.map(assistant));
         for _ in 0..2 {
-            messages.push(user(script([bash("cat note")])));
+            messages.push(user(script([bash("cat /tmp/note")])));
             let next = host.chat(json!({"messages": messages})).await;
             assert_eq!(next.header("x-session-id") == first.header("x-session-id"), stays);
             assert_eq!(next.text() == "kept\n", stays);
@@ -84,7 +84,7 @@ async fn a_client_that_has_only_the_start_of_an_answer_stays_in_its_conversation
 async fn a_clients_own_retry_waits_for_the_turn_that_it_started() {
     let host = Host::start(Format::OpenAi).await;
     for session in [None, Some("s")] {
-        let message = user(script([bash("echo once >> log; sleep 1; cat log")]));
+        let message = user(script([bash("echo once >> /tmp/log; sleep 1; cat /tmp/log")]));
         let first = host
             .chat_request(json!({"session_id": session, "stream": true, "messages": [message]}))
             .send()
@@ -186,7 +186,7 @@ async fn the_plain_model_has_no_tools_and_stores_nothing() {
 }
 
 #[tokio::test]
-async fn sessions_are_created_renamed_paged_and_deleted_with_their_files() {
+async fn sessions_are_created_renamed_paged_and_deleted_with_their_sandbox() {
     let host = Host::start(Format::OpenAi).await;
     for id in ["a", "b", "c"] {
         assert_eq!(host.post("/v1/chat/sessions", json!({"id": id})).await.ok()["agent"], "main");
@@ -203,5 +203,5 @@ async fn sessions_are_created_renamed_paged_and_deleted_with_their_files() {
     host.delete("/v1/chat/sessions/a").await.ok();
     running.finish().await.failure("turn_cancelled");
     host.get("/v1/chat/sessions/a/history").await.refusal(404, "not_found");
-    assert_eq!(std::fs::read_dir(host.path("data/workspaces")).unwrap().count(), 0);
+    assert_eq!(std::fs::read_dir(host.path("data/checkouts")).unwrap().count(), 0);
 }

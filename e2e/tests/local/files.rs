@@ -51,7 +51,8 @@ async fn links_within_the_workspace_work() {
 
 #[tokio::test]
 async fn what_cannot_be_read_as_text_is_refused_with_its_cause() {
-    let host = host_with(r"mkfifo pipe; mkdir folder; printf 'a\0b' > binary").await;
+    let host = host_with(r"mkdir folder; printf 'a\0b' > binary").await;
+    host.run("s", [bash("mkfifo pipe")]).await;
     for (path, cause) in
         [("pipe", "not a regular file"), ("folder", "a folder"), ("binary", "binary"), ("absent", "No such file")]
     {

@@ -100,7 +100,10 @@ async fn at_max_sessions_an_idle_sandbox_makes_room_and_a_busy_one_does_not() {
 async fn many_sessions_at_once_each_get_their_own_answer() {
     let host = with_sandbox(json!({"warm": 2, "maxSessions": 8}), &[]).await;
     let turn = async |n: u32| {
-        assert_eq!(host.run(&format!("s{n}"), [bash(&format!("echo {n} >> mine; cat mine"))]).await, format!("{n}\n"))
+        assert_eq!(
+            host.run(&format!("s{n}"), [bash(&format!("echo {n} | tee -a /tmp/mine >> mine{n}; cat /tmp/mine"))]).await,
+            format!("{n}\n")
+        )
     };
     futures::future::join_all((0..40).map(turn)).await;
 }

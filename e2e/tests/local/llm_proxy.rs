@@ -41,8 +41,7 @@ async fn the_anthropic_client_works_during_the_turn_is_counted_in_it_and_gets_40
         let (running, token) = hold_turn(&host, "s").await;
         let url = internal(&host, &token).await.url;
         anthropic_client_is_served(&url, &token, "scripted").await;
-        let workspace = std::fs::read_dir(host.path("data/workspaces")).unwrap().next().unwrap().unwrap();
-        std::fs::write(workspace.path().join("done"), "").unwrap();
+        std::fs::write(host.tree_with(".ax").await.join("done"), "").unwrap();
         assert_has!(running.finish().await.text(), "finished");
         anthropic_client_is_refused(&url, &token, "scripted").await;
         let used = &host.history("s").await["turns"][0]["usage"]["total_tokens"];

@@ -5,12 +5,17 @@
 mod access;
 mod bad_input;
 mod commands;
+mod compaction;
 mod conversations;
 mod files;
+mod git_access;
+mod governance;
 mod isolation;
 mod lifecycle;
 mod llm_proxy;
 mod manifests;
 mod provider_faults;
 mod providers;
+mod saving;
 mod shell;
+mod workspace;

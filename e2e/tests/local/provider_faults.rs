@@ -24,8 +24,8 @@ async fn a_stream_that_ends_within_a_tools_arguments_runs_nothing_and_is_retried
     for format in FORMATS {
         let host = Host::start(format).await;
         for (session, fault) in BREAKS.iter().enumerate() {
-            let append = bash("echo once >> log").failing([fault(Place::MidArguments)]);
-            assert_eq!(host.run(&session.to_string(), [append, bash("cat log")]).await, "(no output)\nonce\n");
+            let append = bash("echo once >> /tmp/log").failing([fault(Place::MidArguments)]);
+            assert_eq!(host.run(&session.to_string(), [append, bash("cat /tmp/log")]).await, "(no output)\nonce\n");
         }
     }
 }
@@ -124,7 +124,7 @@ async fn a_message_that_the_provider_refuses_does_not_spoil_the_session() {
         host.send("s", &script([say("poison").failing(vec![Fault::status(500, "down"); 4])]))
             .await
             .failure("provider_unavailable");
-        let refused = host.send("s", &script([say("poison").failing([Fault::status(400, cause)])])).await;
+        let refused = host.send("s", &script([say("poison").failing(vec![Fault::status(400, cause); 2])])).await;
         assert_has!(refused.refusal(status, code), cause);
         assert_eq!(host.send("s", "hello").await.text(), "ok");
         assert!(!host.model.last_body().to_string().contains("poison"));

@@ -47,6 +47,7 @@ impl Models {
                     }
                 };
                 yield Event::Abandoned;
+                self.windows.learn(model, &error);
                 let learnt = self.quirks.learn(model, quirks, &error);
                 let pause = if learnt { Some(Duration::ZERO) } else { plan.advance(&error) };
                 let failure = error.into_failure(model, provider);
@@ -87,7 +88,8 @@ impl<'a> Plan<'a> {
     fn fit(&self, request: &Request, addition: Option<String>) -> Request {
         let thinker = self.keep_thinking.then(|| self.current().0.to_string());
         Request {
-            system: request.system.clone() + addition.as_deref().unwrap_or_default(),
+            system: request.system.clone(),
+            postscript: request.postscript.clone() + addition.as_deref().unwrap_or_default(),
             messages: history::repair(&request.messages, thinker.as_deref()),
             tools: request.tools.clone(),
             tuning: request.tuning.clone(),

@@ -11,6 +11,17 @@ use crate::{ModelId, Provider};
 /// How much of a provider's error is read, and how much of it is passed on.
 const BODY_BYTES: usize = 64 << 10;
 const DETAIL_BYTES: usize = 600;
+const TOO_LONG_CODE: &str = "context_length_exceeded";
+const TOO_LONG: [&str; 8] = [
+    TOO_LONG_CODE,
+    "prompt is too long",
+    "context length",
+    "context window",
+    "context limit",
+    "context size",
+    "maximum number of tokens",
+    "reduce the length of the messages",
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
@@ -92,6 +103,13 @@ impl CallError {
         matches!(self, Self::Rejected { detail, .. } if detail.contains("signature") && detail.contains("thinking"))
     }
 
+    /// The provider's words, if they say that the request does not fit the model.
+    pub(crate) fn too_long(&self) -> Option<&str> {
+        let Self::Rejected { detail, .. } = self else { return None };
+        let words = detail.to_lowercase();
+        TOO_LONG.iter().any(|sign| words.contains(sign)).then_some(detail)
+    }
+
     pub fn into_failure(self, model: &ModelId, provider: &Provider) -> Failure {
         let mut message = provider.redact(&format!("{model} {self}"));
         message.truncate(message.floor_char_boundary(DETAIL_BYTES));
@@ -100,7 +118,7 @@ impl CallError {
                 message += &format!("; check {}_API_KEY in the host's environment", provider.prefix);
                 Code::ProviderAuthFailed
             }
-            Self::Rejected { detail, .. } if is_too_long(detail) => Code::ContextLengthExceeded,
+            _ if self.too_long().is_some() => Code::ContextLengthExceeded,
             Self::Rejected { .. } => Code::ProviderRejected,
             Self::RateLimited { .. } => Code::ProviderRateLimited,
             Self::Unavailable { .. } => Code::ProviderUnavailable,
@@ -116,12 +134,8 @@ impl CallError {
 
 fn message(body: &Value) -> String {
     let places = [&body["error"]["message"], &body["error"], &body["message"], &body[0]["error"]["message"]];
-    places.into_iter().find_map(Value::as_str).map_or_else(|| body.to_string(), str::to_owned)
-}
-
-fn is_too_long(detail: &str) -> bool {
-    let detail = detail.to_lowercase();
-    ["prompt is too long", "context length", "context window", "context limit"].iter().any(|sign| detail.contains(sign))
+    let message = places.into_iter().find_map(Value::as_str).map_or_else(|| body.to_string(), str::to_owned);
+    if body["error"]["code"] == TOO_LONG_CODE { format!("{message} ({TOO_LONG_CODE})") } else { message }
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

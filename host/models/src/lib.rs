@@ -13,6 +13,7 @@ mod provider;
 mod quirks;
 mod rest;
 mod resume;
+mod windows;
 
 use std::time::Duration;
 
@@ -27,6 +28,7 @@ pub struct Models {
     http: reqwest::Client,
     rests: rest::Rests,
     quirks: quirks::KnownQuirks,
+    windows: windows::KnownWindows,
     limits: CallLimits,
 }
 
@@ -46,7 +48,14 @@ impl Models {
             // A redirect would carry `x-api-key` to wherever it points.
             .redirect(reqwest::redirect::Policy::none())
             .build()?;
-        Ok(Self { providers, http, rests: Default::default(), quirks: Default::default(), limits })
+        Ok(Self {
+            providers,
+            http,
+            rests: Default::default(),
+            quirks: Default::default(),
+            windows: Default::default(),
+            limits,
+        })
     }
 
     pub fn providers(&self) -> &Providers {
@@ -57,6 +66,8 @@ impl Models {
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub system: String,
+    /// Follows the system prompt, outside the part that all conversations share in the provider's cache.
+    pub postscript: String,
     pub messages: Vec<Message>,
     pub tools: Vec<Definition>,
     pub effort: Option<Effort>,

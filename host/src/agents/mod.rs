@@ -3,15 +3,22 @@
 pub(crate) mod cluster;
 pub(crate) mod files;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
-use ax_crds::ModelName;
-use ax_models::ModelId;
-use ax_protocol::{AgentId, Code, Failure};
+use ax_crds::{ModelName, WorkspaceScope};
+use ax_git::RepoId;
+use ax_models::{ModelId, Models};
+use ax_protocol::{AgentId, Code, Failure, UserId};
 use kube::ResourceExt;
 use tokio::sync::watch;
 
-use crate::auth::{self, Caller};
+use crate::{
+    Limits,
+    auth::{self, Caller},
+};
 
 #[derive(Debug)]
 pub(crate) struct Agent {
@@ -20,6 +27,7 @@ pub(crate) struct Agent {
     default: Vec<ModelId>,
     fast: Vec<ModelId>,
     thinking: Vec<ModelId>,
+    windows: HashMap<ModelId, usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +43,9 @@ impl Agent {
         let parse = |names: &[ModelName]| names.iter().filter_map(|name| name.0.parse().ok()).collect();
         let models = &resource.spec.models;
         let (default, fast, thinking) = (parse(&models.default), parse(&models.fast), parse(&models.thinking));
-        Self { id: AgentId::new(resource.name_any()), resource, default, fast, thinking }
+        let windows = models.context_windows.iter();
+        let windows = windows.filter_map(|(name, window)| Some((name.parse().ok()?, window.0 as usize))).collect();
+        Self { id: AgentId::new(resource.name_any()), resource, default, fast, thinking, windows }
     }
 
     pub(crate) fn chain(&self, task: Task) -> &[ModelId] {
@@ -50,12 +60,37 @@ impl Agent {
         self.default.iter().chain(&self.fast).chain(&self.thinking)
     }
 
+    pub(crate) fn is_admin(&self, user: &UserId) -> bool {
+        user.as_str() == auth::ADMIN || names(&self.resource.spec.access.admins, user)
+    }
+
+    pub(crate) fn workspace_of(&self, user: &UserId) -> RepoId {
+        match self.resource.spec.workspace.scope {
+            WorkspaceScope::User => RepoId::workspace(&self.id, user),
+            WorkspaceScope::Agent => RepoId::shared_workspace(&self.id),
+        }
+    }
+
+    /// The tokens that every usable model of the task's chain can take, so that any of them can step in.
+    pub(crate) fn window(&self, task: Task, models: &Models, limits: &Limits) -> usize {
+        let usable = self.chain(task).iter().filter(|model| models.providers().get(model).is_ok());
+        let window = |model| self.stated_window(model, limits).min(models.learnt_window(model).unwrap_or(usize::MAX));
+        usable.map(window).min().unwrap_or_default()
+    }
+
+    pub(crate) fn stated_window(&self, model: &ModelId, limits: &Limits) -> usize {
+        self.windows.get(model).copied().or(limits.context_tokens).unwrap_or_else(|| model.usual_window())
+    }
+
     fn admits(&self, caller: &Caller) -> bool {
         let access = &self.resource.spec.access;
         let open = access.users.is_empty() && access.groups.is_empty();
-        open || caller.is_admin()
-            || access.admins.iter().chain(&access.users).any(|name| auth::user_id(name) == *caller.user())
+        open || self.is_admin(caller.user()) || names(&access.users, caller.user())
     }
+}
+
+fn names(list: &[String], user: &UserId) -> bool {
+    list.iter().any(|name| auth::user_id(name) == *user)
 }
 
 /// Proof that a caller may use an agent. A turn can't start without one.

@@ -1,7 +1,7 @@
 //! `/v1/chat/sessions/{id}/history`: the conversation as its client saw it, and what each turn did.
 
 use ax_protocol::{Block, Message, Part};
-use ax_store::TurnRecord;
+use ax_store::{TurnRecord, TurnStatus};
 use axum::{Json, extract::State};
 use serde_json::{Value, json};
 
@@ -44,9 +44,11 @@ fn describe(turn: &TurnRecord) -> Value {
         let (text, is_error) = (output.map(|output| &output.text), output.map(|output| output.is_error));
         json!({"name": call.name, "arguments": call.input, "output": text, "is_error": is_error})
     });
+    let is_unsaved = turn.is_unsaved && turn.status == TurnStatus::Completed;
     json!({
         "id": turn.id,
-        "status": turn.status.as_str(),
+        "status": if is_unsaved { "unsaved" } else { turn.status.as_str() },
+        "summary": turn.journal.summary().map(|summary| &summary.text),
         "created_at": turn.started_at / 1000,
         "error": turn.failure.as_ref().map(|failure| error::body(failure)["error"].take()),
         "tools": tools.collect::<Value>(),

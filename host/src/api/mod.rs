@@ -1,35 +1,35 @@
-//! The public HTTP API. Every route but health sits behind [`authenticate`], so a new one can't be left open.
+//! The public HTTP API. Every route but health and git, which has its own, sits behind [`authenticate`], so a
+//! new one can't be left open.
 
 mod chat;
 mod error;
 mod extract;
+mod git;
 mod history;
 mod keys;
 mod models;
+mod proposals;
 mod sessions;
+mod turns;
 
 use std::sync::Arc;
 
-use ax_protocol::{Code, TurnId};
+use ax_protocol::Code;
 use ax_store::Store;
 use axum::{
-    Extension, Json, Router,
+    Extension, Router,
     extract::{Request, State},
     http::{Method, Uri},
     middleware::{self, Next},
     response::Response,
-    routing::{delete, get, post},
+    routing::{any, delete, get, post},
 };
-use serde_json::{Value, json};
 
-use self::{
-    error::ApiResult,
-    extract::{BodyLimit, Segment},
-};
+use self::{error::ApiResult, extract::BodyLimit};
 use crate::{
     agents::Agents,
     auth::{Caller, Keys},
-    http, random,
+    http,
     turn::Pipeline,
 };
 
@@ -54,13 +54,22 @@ pub(crate) fn routes(api: Api) -> Router {
         .route("/v1/chat/sessions", get(sessions::list).post(sessions::create))
         .route("/v1/chat/sessions/{id}", get(sessions::get).patch(sessions::rename).delete(sessions::delete))
         .route("/v1/chat/sessions/{id}/history", get(history::get))
-        .route("/v1/turns/{id}/cancel", post(cancel))
+        .route("/v1/turns/{id}/cancel", post(turns::cancel))
+        .route("/v1/turns/{id}/diff", get(turns::diff))
+        .route("/v1/turns/{id}/undo", post(turns::undo))
+        .route("/v1/turns/{id}/fork", post(turns::fork))
+        .route("/admin/api/proposals", get(proposals::list))
+        .route("/admin/api/proposals/{id}", get(proposals::get).post(proposals::decide))
         .merge(admin)
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(Extension(BodyLimit(api.pipeline.limits.max_body_bytes)))
         .layer(middleware::from_fn_with_state(api.keys.clone(), authenticate));
-    signed_in.route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).with_state(api)
+    signed_in
+        .route("/git/{*path}", any(git::serve))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .with_state(api)
 }
 
 async fn authenticate(State(keys): State<Arc<Keys>>, mut request: Request, next: Next) -> ApiResult<Response> {
@@ -80,18 +89,6 @@ async fn require_admin(Extension(caller): Extension<Caller>, request: Request, n
 async fn ready(State(api): State<Api>) -> ApiResult<&'static str> {
     api.store.ping().await?;
     Ok("ok\n")
-}
-
-async fn cancel(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Segment(id): Segment,
-) -> ApiResult<Json<Value>> {
-    let unknown = || Code::NotFound.because("you have no turn with that id");
-    let turn = random::is_id(&id).then(|| TurnId::new(id)).ok_or_else(unknown)?;
-    let session = api.store.session_of_turn(caller.user(), &turn).await?.ok_or_else(unknown)?;
-    let cancelled = api.pipeline.cancel(&turn, &session).await?;
-    Ok(Json(json!({"id": turn, "cancelled": cancelled})))
 }
 
 async fn no_route(uri: Uri) -> error::ApiError {

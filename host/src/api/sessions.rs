@@ -76,7 +76,7 @@ pub(super) async fn create(
     let title = new.title.as_deref().map(title).transpose()?;
     let session = Session { title, ..Session::new(SessionId::new(id), caller.user().clone(), name, agent) };
     if !api.store.create_session(&session).await? {
-        return Err(Code::Conflict.because(format!("you already have a session `{}`", session.name)).into());
+        return Err(taken(&session));
     }
     Ok(Json(describe(&session)))
 }
@@ -113,7 +113,11 @@ fn title(text: &str) -> ApiResult<String> {
     Ok(text.to_owned())
 }
 
-fn describe(session: &Session) -> Value {
+pub(super) fn taken(session: &Session) -> ApiError {
+    Code::Conflict.because(format!("you already have a session `{}`", session.name)).into()
+}
+
+pub(super) fn describe(session: &Session) -> Value {
     json!({
         "id": session.name,
         "agent": session.agent,

@@ -3,58 +3,20 @@
 
 use std::pin::pin;
 
-use ax_models::{Event as ModelEvent, Request, Tuning};
-use ax_protocol::{Code, Failure, Message, Reply, Usage, ipc::Calls, tools::ToolName};
-use ax_store::{Journal, Step, Store};
+use ax_models::{Event as ModelEvent, Request};
+use ax_protocol::{Code, Failure, Reply, Usage, ipc::Calls, tokens, tools::ToolName};
+use ax_store::{Journal, Place, Step, Summary, TurnRequest};
 use futures::StreamExt;
 
-use super::{Ipc, LiveTurn, meter::Tab};
-use crate::turn::{
-    self,
-    events::{self, Event, MAX_TEXT_BYTES},
-    transcript,
+use super::{Ipc, LiveTurn, meter::Tab, transcript::Transcript};
+use crate::{
+    context::{Context, Room, summarise::Summariser},
+    turn::{
+        self,
+        events::{self, Event, MAX_TEXT_BYTES},
+        transcript,
+    },
 };
-
-/// This replica's copy of a running turn's conversation. Steps never change once recorded, so the copy
-/// can only be incomplete, and is read again when it lacks what an action needs.
-pub(super) struct Transcript {
-    history: Vec<Message>,
-    pub(super) journal: Journal,
-}
-
-impl Transcript {
-    pub(super) async fn load<'a>(
-        slot: &'a mut Option<Self>,
-        store: &Store,
-        turn: &LiveTurn,
-    ) -> Result<&'a mut Self, Failure> {
-        let transcript = match slot.take() {
-            Some(transcript) => transcript,
-            None => {
-                let mut turns = store.turns(&turn.session, 1..turn.number + 1).await?;
-                let journal = turns.pop().map(|current| current.journal).unwrap_or_default();
-                Self { history: transcript::history(turns, &turn.request), journal }
-            }
-        };
-        Ok(slot.insert(transcript))
-    }
-
-    pub(super) async fn refresh(&mut self, store: &Store, turn: &LiveTurn) -> Result<(), Failure> {
-        self.journal = store.journal(&turn.id).await?;
-        Ok(())
-    }
-
-    /// Returns false when the step's place was taken. The journal then has the step that took it.
-    pub(super) async fn record(&mut self, store: &Store, turn: &LiveTurn, step: Step) -> Result<bool, Failure> {
-        let recorded = store.record(&turn.id, &step).await?;
-        if recorded {
-            self.journal.add(step);
-        } else {
-            self.refresh(store, turn).await?;
-        }
-        Ok(recorded)
-    }
-}
 
 impl Ipc {
     pub(super) async fn llm_call(
@@ -66,33 +28,80 @@ impl Ipc {
     ) -> Result<Calls, Failure> {
         let mut cached = turn.transcript.lock().await;
         let transcript = Transcript::load(&mut cached, &self.store, turn).await?;
-        if !transcript.journal.is_settled_before(round) {
+        if !transcript.journal().is_settled_before(round) {
             transcript.refresh(&self.store, turn).await?;
         }
-        if transcript.journal.reply(round).is_none() {
-            self.check_next(&transcript.journal, round)?;
-            let request = Request {
-                system,
-                messages: transcript.history.iter().cloned().chain(transcript.journal.messages()).collect(),
-                tools: ToolName::ALL
-                    .iter()
-                    .filter(|tool| tools.contains(tool))
-                    .map(|tool| tool.definition().clone())
-                    .collect(),
-                effort: turn.request.effort,
-                tuning: Tuning::default(),
-                streamed: turn.request.streamed,
-            };
+        if transcript.journal().reply(round).is_none() {
+            self.check_next(transcript.journal(), round)?;
+            let tools: Vec<ToolName> = ToolName::ALL.iter().copied().filter(|tool| tools.contains(tool)).collect();
             let mut tab = self.meter.tab(&turn.id);
-            let reply = self.ask(turn, &request, transcript::text(&transcript.journal).len(), &mut tab).await?;
+            let reply = self.next_reply(turn, transcript, system, &tools, &mut tab).await?;
             if transcript.record(&self.store, turn, Step::Reply { round, reply }).await? {
                 // The recorded reply carries these tokens.
                 tab.usage = Usage::default();
             }
         }
-        self.check_limit(&transcript.journal)?;
-        let reply = transcript.journal.reply(round).ok_or_else(|| Code::InvalidApiKey.because("the turn has ended"))?;
+        self.check_limit(transcript.journal())?;
+        let reply =
+            transcript.journal().reply(round).ok_or_else(|| Code::InvalidApiKey.because("the turn has ended"))?;
         Ok(Calls { calls: reply.calls().cloned().collect() })
+    }
+
+    /// Summarises first if the conversation is getting long, and once more if the provider says that it is.
+    async fn next_reply(
+        &self,
+        turn: &LiveTurn,
+        transcript: &mut Transcript,
+        system: String,
+        tools: &[ToolName],
+        tab: &mut Tab,
+    ) -> Result<Reply, Failure> {
+        let (fixed, said) =
+            (tokens::in_text(&system) + tokens::in_tools(tools), transcript::text(transcript.journal()).len());
+        let TurnRequest { effort, streamed, .. } = turn.request;
+        let tools = tools.iter().map(|tool| tool.definition().clone()).collect();
+        let mut request = Request { system, tools, effort, streamed, ..Request::default() };
+        let mut refusal = None;
+        loop {
+            let window = turn.agent.window(turn::task(&turn.request), &self.models, &self.limits);
+            let mut context = transcript.context();
+            let compacted = match context.cut(Room { window, fixed, was_refused: refusal.is_some() }) {
+                Some(until) => Some(self.compact(turn, transcript, &context, until, window).await),
+                None => None,
+            };
+            match (compacted, &refusal) {
+                (Some(Ok(())), _) => context = transcript.context(),
+                (Some(Err(failure)), Some(_)) => return Err(failure),
+                (None, Some(refusal)) => return Err(Failure::clone(refusal)),
+                // There is still a quarter of the window to spare, and the next call tries again.
+                (Some(Err(_)) | None, None) => {}
+            }
+            (request.postscript, request.messages) = (context.postscript(), context.into_messages());
+            match self.ask(turn, &request, said, tab).await {
+                Err(failure) if failure.code == Code::ContextLengthExceeded && refusal.is_none() => {
+                    refusal = Some(failure)
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn compact(
+        &self,
+        turn: &LiveTurn,
+        transcript: &mut Transcript,
+        context: &Context,
+        until: Place,
+        window: usize,
+    ) -> Result<(), Failure> {
+        let status = Event::status("compaction", "running", "Summarising the earlier part of the conversation");
+        self.bus.publish(&events::of_turn(&turn.id), &status).await;
+        let Self { models, meter, limits, .. } = self;
+        let summariser = Summariser { models, meter, limits, agent: &turn.agent, turn: &turn.id };
+        let text = summariser.summarise(context, until, window).await?;
+        let round = transcript.journal().replies().len() as u32;
+        tracing::info!(until_turn = until.turn, window, "compacted");
+        transcript.record(&self.store, turn, Step::Summary(Summary { until, round, text })).await.map(drop)
     }
 
     fn check_next(&self, journal: &Journal, round: u32) -> Result<(), Failure> {

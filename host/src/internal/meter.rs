@@ -3,8 +3,10 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use ax_protocol::{TurnId, Usage};
+use ax_models::{ModelId, Models, Request};
+use ax_protocol::{Code, Failure, TurnId, Usage};
 use ax_store::{Step, Store};
+use futures::StreamExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -53,13 +55,13 @@ impl Meter {
         stored.map(|()| steps.clear()).inspect_err(|error| tracing::warn!("recording usage: {error}")).is_ok()
     }
 
-    pub(super) fn tab(self: &Arc<Self>, turn: &TurnId) -> Tab {
+    pub(crate) fn tab(self: &Arc<Self>, turn: &TurnId) -> Tab {
         Tab { meter: self.clone(), turn: turn.clone(), model: String::new(), usage: Usage::default() }
     }
 }
 
 /// What a call has used so far. It is charged when dropped, so also when the call is cut short.
-pub(super) struct Tab {
+pub(crate) struct Tab {
     meter: Arc<Meter>,
     turn: TurnId,
     pub(super) model: String,
@@ -75,6 +77,23 @@ impl Tab {
             *total = *total + usage;
             self.meter.added.notify_one();
         }
+    }
+
+    /// The text of a call that ax makes for its own ends, such as a summary.
+    pub(crate) async fn ask(
+        mut self,
+        models: &Models,
+        chain: &[ModelId],
+        request: &Request,
+    ) -> Result<String, Failure> {
+        let mut events = std::pin::pin!(models.stream(chain, request));
+        while let Some(event) = events.next().await {
+            self.follow(&event);
+            if let ax_models::Event::Done(reply) = event {
+                return reply.map(|reply| reply.text());
+            }
+        }
+        Err(Code::Internal.because("the model call ended without an outcome"))
     }
 
     /// Follows a chain of attempts. Only the tokens of the last are left on the tab.

@@ -1,9 +1,11 @@
 //! What a sandbox can reach: `/internal/*`, and the same IPC over a Unix socket.
 
+mod briefing;
 mod ipc;
 mod llm_call;
 mod llm_proxy;
 mod meter;
+mod transcript;
 pub(crate) mod transport;
 mod turns;
 

@@ -5,19 +5,18 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use ax_models::Models;
-use ax_protocol::{Code, Failure, SessionId, Token, TurnId, Work, tools::ToolName};
-use ax_store::{RunningTurn, Store, TurnRequest};
+use ax_protocol::{Brief, Code, Failure, SandboxId, SessionId, Token, TurnId, UserId};
+use ax_store::{RunningTurn, Store, Tenancy, TurnRequest};
 use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{OnceCell, OwnedSemaphorePermit, Semaphore},
     time::Instant,
 };
 use tokio_util::sync::CancellationToken;
 
-use super::llm_call::Transcript;
+use super::transcript::Transcript;
 use crate::{
     Limits,
     agents::{Agent, Agents},
@@ -63,7 +62,9 @@ pub(crate) struct LiveTurn {
     pub(crate) id: TurnId,
     pub(crate) session: SessionId,
     pub(crate) agent: Arc<Agent>,
+    pub(crate) owner: UserId,
     pub(super) number: i64,
+    pub(super) brief: OnceCell<Brief>,
     pub(super) request: TurnRequest,
     /// Held for the length of each IPC call, so that a retry waits for the call that it repeats.
     pub(super) transcript: tokio::sync::Mutex<Option<Transcript>>,
@@ -74,6 +75,12 @@ pub(crate) struct LiveTurn {
 }
 
 impl LiveTurn {
+    /// What `sandbox` is entrusted with if it takes this turn's session.
+    pub(crate) fn tenancy(&self, sandbox: SandboxId) -> Tenancy {
+        let (session, agent, owner) = (self.session.clone(), self.agent.id.clone(), self.owner.clone());
+        Tenancy { sandbox, session, agent, workspace: self.agent.workspace_of(&owner).to_string(), owner }
+    }
+
     /// Runs `work`, but drops it as soon as the turn ends.
     pub(super) async fn while_running<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
         self.ended.run_until_cancelled(work).await.ok_or_else(dead_token)
@@ -114,20 +121,13 @@ struct Entry {
 pub(crate) struct LiveTurns {
     store: Store,
     agents: Agents,
-    models: Arc<Models>,
     limits: Limits,
     known: Arc<Mutex<HashMap<TurnId, Entry>>>,
 }
 
 impl LiveTurns {
-    pub(crate) fn new(
-        store: Store,
-        agents: Agents,
-        models: Arc<Models>,
-        limits: Limits,
-        mut ended: Subscription<TurnId>,
-    ) -> Arc<Self> {
-        let live = Arc::new(Self { store, agents, models, limits, known: Arc::default() });
+    pub(crate) fn new(store: Store, agents: Agents, limits: Limits, mut ended: Subscription<TurnId>) -> Arc<Self> {
+        let live = Arc::new(Self { store, agents, limits, known: Arc::default() });
         let revoker = live.clone();
         tokio::spawn(async move {
             loop {
@@ -164,21 +164,6 @@ impl LiveTurns {
         }
     }
 
-    /// The order that starts `turn` in a sandbox.
-    pub(crate) fn work(&self, turn: &LiveTurn, token: &Token) -> Box<Work> {
-        let usable = turn.agent.models().find(|model| self.models.providers().get(model).is_ok());
-        Box::new(Work {
-            turn: turn.id.clone(),
-            token: token.clone(),
-            agent: turn.agent.id.clone(),
-            instructions: turn.agent.resource.spec.instructions.clone().unwrap_or_default(),
-            client_instructions: turn.request.instructions.clone(),
-            proxy_model: usable.map(|model| model.name.clone()).unwrap_or_default(),
-            tools: ToolName::ALL.to_vec(),
-            limits: self.limits.tools(),
-        })
-    }
-
     fn remember(
         &self,
         token: &TurnToken,
@@ -186,14 +171,16 @@ impl LiveTurns {
         agent: Arc<Agent>,
         ended: CancellationToken,
     ) -> Arc<LiveTurn> {
-        let RunningTurn { session, number, request, .. } = stored;
+        let RunningTurn { session, number, owner, request, .. } = stored;
         let body_budget = Semaphore::new(2 * self.limits.max_body_bytes).into();
         let (id, token_hash) = (token.turn().clone(), token.hash());
         let turn = Arc::new(LiveTurn {
             id,
             session,
             agent,
+            owner,
             number,
+            brief: OnceCell::new(),
             request,
             transcript: None.into(),
             token_hash,
@@ -237,6 +224,6 @@ async fn until_stopped(store: &Store, turn: &TurnId) {
     }
 }
 
-fn dead_token() -> Failure {
+pub(super) fn dead_token() -> Failure {
     Code::InvalidApiKey.because("the token is not that of a running turn")
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use ax_git::Git;
 use ax_protocol::sandbox::{INTERNAL_PORT, PROBE_PORT};
 use ax_store::Store;
 use axum::Router;
@@ -34,6 +35,12 @@ pub struct Options {
     /// A NATS URL
     #[arg(long, env = "AX_NATS_URL", hide_env_values = true)]
     nats_url: SecretString,
+    /// The git server's URL
+    #[arg(long, env = "AX_GIT_URL")]
+    git_url: String,
+    /// The token that the git server expects
+    #[arg(long, env = "AX_GIT_TOKEN", hide_env_values = true)]
+    git_token: SecretString,
     /// The address on which every port is opened
     #[arg(long, env = "AX_BIND_ADDRESS", default_value = "0.0.0.0")]
     bind_address: std::net::IpAddr,
@@ -52,11 +59,11 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
 
     let signals = Signals::new()?;
     let (internal, public) = (Servers::default(), Servers::default());
-    let (ipc, turn_routes) =
-        super::inner_side(store, Bus::Nats(nats.clone()), &agents, super::providers(), options.limits).await?;
-    let pods = Pods::start(ipc.clone(), agents.clone(), nats, kube, internal.closing.clone());
-    let (pipeline, routes) = super::outer_side(&ipc, agents, pods.clone(), &options.admin_token)?;
-
+    let git = Git::remote(&options.git_url, options.git_token).context("setting up the git server's client")?;
+    let workspaces = super::git_side(store, Bus::Nats(nats.clone()), git, &agents, options.limits).await;
+    let (ipc, turn_routes) = super::inner_side(&workspaces, None, &agents, super::providers()).await?;
+    let pods = Pods::start(ipc.clone(), workspaces.clone(), agents.clone(), nats, kube, internal.closing.clone());
+    let (pipeline, routes) = super::outer_side(&ipc, workspaces, agents, pods.clone(), &options.admin_token)?;
     tokio::spawn(pipeline.clone().sweep());
 
     let listen =

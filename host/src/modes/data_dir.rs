@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::Context;
-use ax_protocol::SessionId;
+
 use secrecy::SecretString;
 use tokio::net::UnixListener;
 
@@ -22,7 +22,8 @@ pub const ADMIN_TOKEN_FILE: &str = "admin-token";
 pub(crate) const INTERNAL_SOCKET: &str = "internal.sock";
 /// Sockets and warm sandboxes' folders. It is emptied at each start, so its name is one that nobody else uses.
 const RUNTIME: &str = "ax-runtime";
-const WORKSPACES: &str = "workspaces";
+const CHECKOUTS: &str = "checkouts";
+const REPOSITORIES: &str = "git";
 
 /// `--data-dir` if given, or else `~/.ax`.
 pub fn locate(given: Option<PathBuf>) -> anyhow::Result<PathBuf> {
@@ -43,8 +44,7 @@ impl DataDir {
         let lock = private_file(&root.join("lock"))?;
         lock.try_lock().context("another `ax serve` is using it; stop that one, or choose another --data-dir")?;
         remove_tree(&root.join(RUNTIME))?;
-        folder(&root.join(RUNTIME))?;
-        folder(&root.join(WORKSPACES))?;
+        [RUNTIME, CHECKOUTS, REPOSITORIES].into_iter().try_for_each(|name| folder(&root.join(name)))?;
         Ok(Self { runtime: File::open(root.join(RUNTIME))?, root, _lock: lock })
     }
 
@@ -70,8 +70,12 @@ impl DataDir {
         Ok(token.into())
     }
 
-    pub(crate) fn workspace(&self, session: &SessionId) -> PathBuf {
-        self.root.join(WORKSPACES).join(session.as_str())
+    pub(crate) fn checkouts(&self) -> PathBuf {
+        self.root.join(CHECKOUTS)
+    }
+
+    pub(super) fn repositories(&self) -> PathBuf {
+        self.root.join(REPOSITORIES)
     }
 
     pub(crate) fn runtime(&self, name: &str) -> PathBuf {

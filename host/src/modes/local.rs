@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use ax_crds::{AgentSpec, ModelName};
+use ax_git::{Git, Server};
 use ax_models::{ModelId, Providers};
 use ax_store::Store;
 use axum::serve::Listener;
@@ -23,7 +24,7 @@ use crate::{
     Limits,
     agents::{self, Agents, Task},
     bus::{self, Bus},
-    sandboxes::local::{Bubblewrap, LocalSandboxes},
+    sandboxes::local::{Bubblewrap, Checkouts, LocalSandboxes},
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
@@ -81,19 +82,24 @@ pub async fn serve(options: Options, agent_program: &Path) -> anyhow::Result<()>
         Some(url) => Bus::Nats(bus::connect_nats(&url).await.context("can't connect to AX_NATS_URL")?),
         None => Bus::in_process(),
     };
-    let (ipc, internal_routes) =
-        super::inner_side(open_store(&dir).await?, bus, &agents, providers, options.limits).await?;
+    let hidden = [&options.files[..], &[dir.root().to_owned()]].concat();
+    let (SandboxKind::Auto | SandboxKind::Bubblewrap) = options.sandbox;
+    let bubblewrap = Bubblewrap::new(&dir, agent_program, &hidden)?;
+    let repositories = Server::start(dir.repositories());
+    repositories.check().await.context("ax keeps files in git; install git 2.36 or later")?;
+
+    let workspaces =
+        super::git_side(open_store(&dir).await?, bus, Git::local(repositories.clone()), &agents, options.limits).await;
+    let checkouts = Checkouts::start(dir.clone(), repositories, workspaces.clone(), bubblewrap.owner()).await;
+    let checkouts = checkouts.context("can't read the files that the last run left")?;
+    let (ipc, internal_routes) = super::inner_side(&workspaces, Some(checkouts.clone()), &agents, providers).await?;
     let (internal, public) = (Servers::default(), Servers::default());
     internal.serve(
         dir.listen(INTERNAL_SOCKET).context("can't open the sandboxes' socket; local mode needs Linux")?,
         internal_routes,
     );
-
-    let hidden = [&options.files[..], &[dir.root().to_owned()]].concat();
-    let (SandboxKind::Auto | SandboxKind::Bubblewrap) = options.sandbox;
-    let bubblewrap = Bubblewrap::new(&dir, agent_program, &hidden)?;
-    let sandboxes = LocalSandboxes::start(bubblewrap, dir, ipc.clone(), agents.clone()).await?;
-    let (pipeline, routes) = super::outer_side(&ipc, agents.clone(), sandboxes, &admin_token)?;
+    let sandboxes = LocalSandboxes::start(bubblewrap, dir, ipc.clone(), checkouts, agents.clone()).await?;
+    let (pipeline, routes) = super::outer_side(&ipc, workspaces, agents.clone(), sandboxes.clone(), &admin_token)?;
 
     let mut urls = Vec::new();
     if let Some(address) = options.listen.as_deref().or(options.socket.is_none().then_some(DEFAULT_ADDRESS)) {
@@ -114,6 +120,7 @@ pub async fn serve(options: Options, agent_program: &Path) -> anyhow::Result<()>
     );
 
     server::drain_on_signal(signals, &pipeline, public, internal).await;
+    sandboxes.shut_down().await;
     options.socket.map_or(Ok(()), fs::remove_file).context("can't remove the socket")
 }
 

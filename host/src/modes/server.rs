@@ -45,7 +45,7 @@ impl Servers {
     }
 
     /// Stops accepting, and returns once the open requests have been answered.
-    async fn close(&self) {
+    pub(super) async fn close(&self) {
         self.closing.cancel();
         self.tasks.close();
         self.tasks.wait().await;
@@ -59,7 +59,7 @@ impl Signals {
         Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
     }
 
-    async fn next(&mut self) {
+    pub(super) async fn next(&mut self) {
         let [terminate, interrupt] = &mut self.0;
         tokio::select! {
             _ = terminate.recv() => {}

@@ -30,7 +30,10 @@ pub(crate) trait Sandboxes: Send + Sync {
     /// Tells the session's sandbox to abandon a turn.
     async fn stop(&self, session: &SessionId, turn: &TurnId);
 
-    /// Ends the session's sandbox and deletes its files.
+    /// Tells the session's sandbox to save its files, which it reports on the bus. Returns false if it has none.
+    async fn save(&self, session: &SessionId) -> bool;
+
+    /// Ends the session's sandbox, which saves what it still holds.
     async fn discard(&self, session: &SessionId) -> Result<(), Failure>;
 }
 

@@ -22,7 +22,7 @@ impl Pipeline {
         Ok(cancelled)
     }
 
-    /// Deletes a conversation with its sandbox and files.
+    /// Deletes a conversation with its sandbox. Its files stay in the workspace.
     pub(crate) async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
         for turn in self.store.open_turns(session).await? {
             self.cancel(&turn, session).await?;
@@ -57,6 +57,8 @@ impl Pipeline {
             tokio::time::sleep(LEASE).await;
             // The store has logged the cause, and the next sweep tries again.
             self.end_abandoned().await.ok();
+            // The replica that was asking for a save may have died.
+            self.unsaved.notify_one();
         }
     }
 
@@ -68,6 +70,8 @@ impl Pipeline {
 
     async fn halt(&self, turn: &TurnId, session: &SessionId) {
         self.sandboxes.stop(session, turn).await;
+        // If the database is away, the files are saved with the next turn's, or as the sandbox ends.
+        self.save_later(turn, session).await.ok();
         self.announce_end(turn, session).await;
     }
 

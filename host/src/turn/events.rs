@@ -77,3 +77,14 @@ pub(crate) fn ended() -> Topic<TurnId> {
 pub(super) fn session_free(session: &SessionId) -> Topic<()> {
     Topic::new(format!("ax.session.{session}.free"))
 }
+
+/// How a sandbox's attempt to save went. It covers `turn` and the turns before it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct SaveOutcome {
+    pub(crate) turn: Option<TurnId>,
+    pub(crate) is_saved: bool,
+}
+
+pub(crate) fn saves(session: &SessionId) -> Topic<SaveOutcome> {
+    Topic::new(format!("ax.session.{session}.saves"))
+}

@@ -9,7 +9,8 @@ pub(crate) mod events;
 mod fingerprint;
 mod placement;
 mod rejoin;
-
+mod saving;
+mod title;
 pub(crate) mod transcript;
 mod updates;
 
@@ -19,7 +20,10 @@ use ax_models::Models;
 use ax_protocol::{Code, Failure, Stop, TurnId, Usage};
 use ax_store::{Inherited, Store, TurnEnd, TurnRequest};
 use futures::stream::BoxStream;
-use tokio::{sync::oneshot, time::Instant};
+use tokio::{
+    sync::{Notify, oneshot},
+    time::Instant,
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{Instrument, field::Empty};
 
@@ -32,6 +36,7 @@ use crate::{
     internal::{LiveTurns, Meter, TurnToken},
     random,
     sandboxes::{Job, Sandboxes},
+    workspaces::Workspaces,
 };
 
 /// A turn whose replica has not renewed its lease for this long has lost that replica.
@@ -45,8 +50,10 @@ pub(crate) struct Pipeline {
     pub(crate) live: Arc<LiveTurns>,
     pub(crate) meter: Arc<Meter>,
     pub(crate) sandboxes: Arc<dyn Sandboxes>,
+    pub(crate) workspaces: Arc<Workspaces>,
     pub(crate) limits: Limits,
-
+    /// A turn may have ended with its files unsaved.
+    pub(crate) unsaved: Notify,
     /// The turns that this replica runs.
     pub(crate) tasks: TaskTracker,
     /// Cancelled when the host can't wait for them any longer.
@@ -136,19 +143,25 @@ impl Pipeline {
         }
     }
 
-    /// Stores the outcome. The client hears of success only once that is durable.
+    /// Stores the files and the outcome. The client hears of success only once that is durable.
     async fn persist(&self, id: &TurnId, turn: &Placed, worked: Verdict) -> Result<Answer, Failure> {
         let outcome = async {
             worked?;
             self.meter.flush().await;
-            let answer = transcript::answer(&self.store.journal(id).await?)?;
+            let mut journal = self.store.journal(id).await?;
+            transcript::answer(&journal)?;
+            self.save(id, turn, &mut journal).await?;
+            let answer = transcript::answer(&journal)?;
             let fingerprint = turn.fingerprint_with(&answer.text);
             let ours = self.store.end_turn(id, TurnEnd::Completed { fingerprint: &fingerprint }).await?;
             if ours { Ok(answer) } else { Err(ended_elsewhere()) }
         };
         let outcome = outcome.await;
         match &outcome {
-            Ok(_) => self.announce_end(id, &turn.begun.session).await,
+            Ok(answer) => {
+                self.announce_end(id, &turn.begun.session).await;
+                self.improve_title(id, turn, &answer.text);
+            }
             // If this can't be stored either, the lease runs out and the turn is ended then.
             Err(failure) => drop(self.fail(id, &turn.begun.session, failure).await),
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ax_protocol::{Code, Failure, SessionId, TurnId, UserId};
 use ax_store::{Begin, Begun, Inherited, NewTurn, RunningTurn, Session, TurnRequest};
 
-use super::{LEASE, Pipeline, Prompt, events, fingerprint};
+use super::{LEASE, Pipeline, Prompt, events, fingerprint, title};
 use crate::{agents::Agent, internal::TurnToken, random};
 
 /// Turns that a session may have running or queued.
@@ -35,7 +35,7 @@ pub(super) struct Placed {
     pub(super) name: String,
     pub(super) agent: Arc<Agent>,
     owner: UserId,
-    request: TurnRequest,
+    pub(super) request: TurnRequest,
     /// For a client that sends all its messages: their fingerprint. It may have seen less than is stored.
     as_sent: Option<String>,
 }
@@ -70,6 +70,7 @@ impl Pipeline {
         let id = random::id();
         let name = session.as_ref().map_or(&*id, SessionName::as_str).to_owned();
         let fresh = Session::new(SessionId::new(id), owner.clone(), name, agent.id.clone());
+        let fresh = Session { title: title::provisional(&request), ..fresh };
         if session.is_none()
             && let Some((found, shared)) = self.longest_match(&fresh, &request.messages).await?
         {

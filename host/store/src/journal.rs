@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ax_protocol::{Failure, Message, Reply, SessionId, ToolCall, ToolOutput, ToolResult, TurnId, Usage, ipc::CallRef};
+use ax_protocol::{Message, Reply, ToolCall, ToolOutput, ToolResult, Usage, ipc::CallRef};
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, Store, TurnRequest, TurnStatus, now};
+use crate::Result;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,15 +29,37 @@ pub enum Step {
         model: String,
         usage: Usage,
     },
+    Summary(Summary),
+    /// What ax itself adds to the end of the answer.
+    Notice(String),
+}
+
+/// Stands for the start of the conversation in the model's context. The transcript keeps what it covers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The first message that it does not cover.
+    pub until: Place,
+    /// The round that it was made for.
+    pub round: u32,
+    pub text: String,
+}
+
+/// A turn's number, and a position among its request's messages followed by its journal's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub turn: i64,
+    pub message: usize,
 }
 
 impl Step {
-    fn key(&self) -> String {
+    pub(crate) fn key(&self) -> String {
         match self {
             Self::Reply { round, .. } => format!("reply/{round}"),
             Self::Approval { call, .. } => format!("approval/{}/{}", call.round, call.index),
             Self::Result { call, .. } => format!("result/{}/{}", call.round, call.index),
             Self::Spend { id, .. } => format!("spend/{id}"),
+            Self::Summary(Summary { until, .. }) => format!("summary/{}/{}", until.turn, until.message),
+            Self::Notice(_) => "notice".to_owned(),
         }
     }
 }
@@ -49,11 +71,13 @@ pub struct Journal {
     approvals: HashMap<CallRef, Option<String>>,
     results: HashMap<CallRef, ToolOutput>,
     spent: Usage,
+    summary: Option<Summary>,
+    notice: Option<String>,
 }
 
 impl Journal {
     /// From steps' JSON, one after the other. The database joins them, since a row costs more than its bytes.
-    fn parse(steps: &str) -> Result<Self> {
+    pub(crate) fn parse(steps: &str) -> Result<Self> {
         let mut journal = Self::default();
         for step in serde_json::Deserializer::from_str(steps).into_iter() {
             journal.add(step?);
@@ -67,7 +91,24 @@ impl Journal {
             Step::Approval { call, ipc_id } => drop(self.approvals.insert(call, ipc_id)),
             Step::Result { call, output } => drop(self.results.insert(call, output)),
             Step::Spend { usage, .. } => self.spent = self.spent + usage,
+            Step::Summary(summary) if self.summary().is_some_and(|known| known.until > summary.until) => {}
+            Step::Summary(summary) => self.summary = Some(summary),
+            Step::Notice(text) => self.notice = Some(text),
         }
+    }
+
+    /// Of those made in this turn, the one that covers the most.
+    pub fn summary(&self) -> Option<&Summary> {
+        self.summary.as_ref()
+    }
+
+    pub fn notice(&self) -> Option<&str> {
+        self.notice.as_deref()
+    }
+
+    /// The calls that were cleared to run.
+    pub fn approved_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.approvals.keys().filter_map(|call| self.reply(call.round)?.calls().nth(call.index as usize))
     }
 
     pub fn reply(&self, round: u32) -> Option<&Reply> {
@@ -81,6 +122,10 @@ impl Journal {
     /// Whether the request with this id is the one that had `call` approved.
     pub fn approved_by(&self, call: CallRef, ipc_id: &str) -> bool {
         self.approvals.get(&call).is_some_and(|first| first.as_deref() == Some(ipc_id))
+    }
+
+    pub fn has_result(&self, call: CallRef) -> bool {
+        self.results.contains_key(&call)
     }
 
     /// Whether every round before `round` has its reply, and a result for each of its calls.
@@ -120,74 +165,4 @@ impl Journal {
         }
         messages
     }
-}
-
-#[derive(Debug)]
-pub struct TurnRecord {
-    pub id: TurnId,
-    pub number: i64,
-    pub status: TurnStatus,
-    pub started_at: i64,
-    pub failure: Option<Failure>,
-    pub request: TurnRequest,
-    pub journal: Journal,
-}
-
-impl Store {
-    /// Returns false, and changes nothing, when the step's place is taken or the turn has ended.
-    pub async fn record(&self, turn: &TurnId, step: &Step) -> Result<bool> {
-        let sql = "INSERT INTO steps (turn_id, key, recorded_at, body)
-                   SELECT id, $2, $3, $4 FROM turns WHERE id = $1 AND status = 'running' ON CONFLICT DO NOTHING";
-        Ok(insert(sql, turn, step)?.execute(&self.writer).await?.rows_affected() > 0)
-    }
-
-    /// Records steps of any turns in one commit, also of turns that have ended.
-    pub async fn record_late(&self, steps: &[(TurnId, Step)]) -> Result<()> {
-        let sql = "INSERT INTO steps (turn_id, key, recorded_at, body)
-                   SELECT id, $2, $3, $4 FROM turns WHERE id = $1 ON CONFLICT DO NOTHING";
-        let mut tx = self.writer.begin().await?;
-        for (turn, step) in steps {
-            insert(sql, turn, step)?.execute(&mut *tx).await?;
-        }
-        Ok(tx.commit().await?)
-    }
-
-    pub async fn journal(&self, turn: &TurnId) -> Result<Journal> {
-        let query = sqlx::query_scalar("SELECT COALESCE(string_agg(body, ' '), '') FROM steps WHERE turn_id = $1");
-        let steps: String = query.bind(turn.as_str()).fetch_one(&self.reader).await?;
-        Journal::parse(&steps)
-    }
-
-    /// The session's turns whose numbers are in `numbers`, oldest first.
-    pub async fn turns(&self, session: &SessionId, numbers: std::ops::Range<i64>) -> Result<Vec<TurnRecord>> {
-        type Row = (i64, String, String, i64, Option<String>, String, String);
-        let rows: Vec<Row> = sqlx::query_as(
-            "SELECT number, id, status, started_at, failure, request,
-                    (SELECT COALESCE(string_agg(body, ' '), '') FROM steps WHERE turn_id = turns.id)
-             FROM turns WHERE session_id = $1 AND number >= $2 AND number < $3 ORDER BY number",
-        )
-        .bind(session.as_str())
-        .bind(numbers.start)
-        .bind(numbers.end)
-        .fetch_all(&self.reader)
-        .await?;
-        let records = rows.into_iter().map(|(number, id, status, started_at, failure, request, steps)| {
-            Ok(TurnRecord {
-                id: TurnId::new(id),
-                number,
-                status: TurnStatus::parse(&status),
-                started_at,
-                failure: failure.as_deref().map(serde_json::from_str).transpose()?,
-                request: serde_json::from_str(&request)?,
-                journal: Journal::parse(&steps)?,
-            })
-        });
-        records.collect()
-    }
-}
-
-type Query = sqlx::query::Query<'static, sqlx::Any, sqlx::any::AnyArguments>;
-
-fn insert(sql: &'static str, turn: &TurnId, step: &Step) -> Result<Query> {
-    Ok(sqlx::query(sql).bind(turn.to_string()).bind(step.key()).bind(now()).bind(serde_json::to_string(step)?))
 }

@@ -4,20 +4,27 @@
 //! all of it or none.
 
 mod connect;
+mod identities;
 mod journal;
 mod keys;
 mod matching;
+mod proposals;
 mod sandboxes;
+mod saves;
 mod sessions;
+mod steps;
 mod turns;
 
 use ax_protocol::{Code, Failure};
-pub use journal::{Journal, Step, TurnRecord};
+pub use journal::{Journal, Place, Step, Summary};
 pub use keys::ApiKey;
 pub use matching::{Asked, Match};
-pub use sandboxes::Binding;
+pub use proposals::{Proposal, ProposalFilter, ProposalStatus};
+pub use sandboxes::{Binding, Tenancy};
+pub use saves::{Commit, Note, Save, THIS_MACHINE};
 pub use sessions::{Cursor, Session};
 use sqlx::AnyPool;
+pub use steps::TurnRecord;
 pub use turns::{Begin, Begun, Inherited, NewTurn, RunningTurn, TurnEnd, TurnRequest, TurnStatus};
 
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Which pod serves which session. A pod is bound once in its life, and a session has one pod at a time.
 
-use ax_protocol::{AgentId, SandboxId, SessionId};
+use ax_protocol::{AgentId, SandboxId, SessionId, UserId};
 
 use crate::{Result, Store, now};
 
@@ -13,6 +13,21 @@ pub struct Binding {
     /// `None` once the sandbox has been released.
     pub session: Option<SessionId>,
 }
+
+/// Whose files a sandbox has. It stays so after the sandbox is released, and after its session is deleted.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Tenancy {
+    pub sandbox: SandboxId,
+    pub session: SessionId,
+    pub agent: AgentId,
+    pub owner: UserId,
+    /// The repository's name. It is fixed at the claim, so that a change of scope can't publish private files.
+    pub workspace: String,
+}
+
+/// A sandbox that has not tried to save its files for this long has no agent to pass the request on. It
+/// saves them as it ends.
+const STUCK_MS: i64 = 10 * 60 * 1000;
 
 type Row = (String, String, String, Option<String>);
 
@@ -27,15 +42,16 @@ fn binding((sandbox, agent, claim, session): Row) -> Binding {
 
 impl Store {
     /// A compare-and-swap: false when the sandbox has ever been bound, or the session has a sandbox.
-    pub async fn bind_sandbox(&self, sandbox: &SandboxId, session: &SessionId, claim: &str) -> Result<bool> {
+    pub async fn bind_sandbox(&self, tenancy: &Tenancy, claim: &str) -> Result<bool> {
         let bound = sqlx::query(
-            "INSERT INTO sandboxes (id, agent, claim, session_id, bound_at)
-             SELECT $1, agent, $3, id, $4 FROM sessions WHERE id = $2 ON CONFLICT DO NOTHING",
+            "INSERT INTO sandboxes (id, agent, claim, session_id, bound_at, served, owner, workspace)
+             SELECT $1, agent, $3, id, $4, id, owner, $5 FROM sessions WHERE id = $2 ON CONFLICT DO NOTHING",
         )
-        .bind(sandbox.as_str())
-        .bind(session.as_str())
+        .bind(tenancy.sandbox.as_str())
+        .bind(tenancy.session.as_str())
         .bind(claim)
         .bind(now())
+        .bind(&tenancy.workspace)
         .execute(&self.writer)
         .await?;
         Ok(bound.rows_affected() > 0)
@@ -44,6 +60,21 @@ impl Store {
     pub async fn binding(&self, sandbox: &SandboxId) -> Result<Option<Binding>> {
         let query = sqlx::query_as("SELECT id, agent, claim, session_id FROM sandboxes WHERE id = $1");
         Ok(query.bind(sandbox.as_str()).fetch_optional(&self.reader).await?.map(binding))
+    }
+
+    /// `None` for a sandbox that has never been bound.
+    pub async fn tenancy(&self, sandbox: &SandboxId) -> Result<Option<Tenancy>> {
+        let query = sqlx::query_as::<_, (String, String, String, String)>(
+            "SELECT served, agent, owner, workspace FROM sandboxes WHERE id = $1 AND served IS NOT NULL",
+        );
+        let row = query.bind(sandbox.as_str()).fetch_optional(&self.reader).await?;
+        Ok(row.map(|(session, agent, owner, workspace)| Tenancy {
+            sandbox: sandbox.clone(),
+            session: SessionId::new(session),
+            agent: AgentId::new(agent),
+            owner: UserId::new(owner),
+            workspace,
+        }))
     }
 
     pub async fn binding_of(&self, session: &SessionId) -> Result<Option<Binding>> {
@@ -61,7 +92,8 @@ impl Store {
         Ok(query.bind(sandbox.as_str()).fetch_all(&self.writer).await?.pop().map(binding))
     }
 
-    /// Releases the agent's sandbox that has been idle longest, if the agent has `max` or more.
+    /// Releases the agent's sandbox that has been idle longest, if the agent has `max` or more. One that is
+    /// trying to save a turn's files is not idle.
     pub async fn release_idlest(&self, agent: &AgentId, max: u32) -> Result<Option<Binding>> {
         let query = sqlx::query_as(
             "UPDATE sandboxes SET session_id = NULL
@@ -71,11 +103,20 @@ impl Store {
                  SELECT b.id FROM sandboxes b
                  WHERE b.agent = $1 AND b.session_id IS NOT NULL
                    AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.session_id = b.session_id AND t.ended_at IS NULL)
+                   AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.session_id = b.session_id AND t.unsaved_in IS NOT NULL
+                                     AND t.unsaved_in = b.id AND t.save_tried_at > $3)
                  ORDER BY (SELECT t.ended_at FROM turns t WHERE t.session_id = b.session_id
                            ORDER BY t.number DESC LIMIT 1)
                  LIMIT 1)
              RETURNING id, agent, claim, session_id",
         );
-        Ok(query.bind(agent.as_str()).bind(i64::from(max)).fetch_all(&self.writer).await?.pop().map(binding))
+        Ok(query
+            .bind(agent.as_str())
+            .bind(i64::from(max))
+            .bind(now() - STUCK_MS)
+            .fetch_all(&self.writer)
+            .await?
+            .pop()
+            .map(binding))
     }
 }

@@ -79,30 +79,43 @@ impl Store {
         Ok(())
     }
 
+    /// Changes nothing if the title is no longer `old`.
+    pub async fn replace_title(&self, session: &SessionId, old: &str, new: &str) -> Result<()> {
+        let query = sqlx::query("UPDATE sessions SET title = $3 WHERE id = $1 AND title = $2");
+        query.bind(session.as_str()).bind(old).bind(new).execute(&self.writer).await?;
+        Ok(())
+    }
+
     /// Deletes a session with its turns, and unbinds its sandbox.
     pub async fn delete_session(&self, session: &SessionId) -> Result<()> {
         sqlx::query("DELETE FROM sessions WHERE id = $1").bind(session.as_str()).execute(&self.writer).await?;
         Ok(())
     }
 
-    /// Creates `copy` with the first `turns` turns of `source`.
-    pub async fn fork_session(&self, source: &SessionId, turns: i64, copy: &Session) -> Result<()> {
+    /// Creates `copy` with the first `turns` turns of `source`. Returns false if its name is taken.
+    pub async fn fork_session(&self, source: &SessionId, turns: i64, copy: &Session) -> Result<bool> {
         let mut tx = self.writer.begin().await?;
-        insert(copy, &mut *tx).await?;
+        if !insert(copy, &mut *tx).await? {
+            return Ok(false);
+        }
         for statement in [
             "INSERT INTO turns
                  (id, session_id, number, status, token_hash, lease_until,
-                  started_at, ended_at, fingerprint, failure, request)
+                  started_at, ended_at, fingerprint, failure, request, context_from)
              SELECT $2 || '-' || CAST(number AS TEXT), $2, number, status, '', 0,
-                    started_at, ended_at, fingerprint, failure, request
+                    started_at, ended_at, fingerprint, failure, request, context_from
              FROM turns WHERE session_id = $1 AND number <= $3",
             "INSERT INTO steps (turn_id, key, recorded_at, body)
              SELECT $2 || '-' || CAST(t.number AS TEXT), s.key, s.recorded_at, s.body
              FROM turns t JOIN steps s ON s.turn_id = t.id WHERE t.session_id = $1 AND t.number <= $3",
+            "INSERT INTO commits (turn_id, oid, repository, position)
+             SELECT $2 || '-' || CAST(t.number AS TEXT), c.oid, c.repository, c.position
+             FROM turns t JOIN commits c ON c.turn_id = t.id WHERE t.session_id = $1 AND t.number <= $3",
         ] {
             sqlx::query(statement).bind(source.as_str()).bind(copy.id.as_str()).bind(turns).execute(&mut *tx).await?;
         }
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        Ok(true)
     }
 }
 

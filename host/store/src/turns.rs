@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ax_protocol::{AgentId, Code, Effort, Failure, Message, SandboxId, SessionId, TurnId, UserId};
 use serde::{Deserialize, Serialize};
+use sqlx::{FromRow, Row};
 
 use crate::{Result, Session, Store, now};
 
@@ -47,7 +48,7 @@ impl TurnStatus {
 
 pub struct NewTurn<'a> {
     pub id: &'a TurnId,
-    /// Created if its owner has no session of that name. Otherwise only the owner, name and agent are read.
+    /// Created if its owner has no session of that name. One that has no title gets this one's.
     pub session: &'a Session,
     /// Begin only if every turn after this one has failed.
     pub after: Option<i64>,
@@ -84,6 +85,14 @@ pub struct Inherited {
     /// That of the last answered turn.
     pub fingerprint: Option<String>,
     pub sandbox: Option<SandboxId>,
+    /// Whether the session has notes that its user has not been told.
+    pub has_notes: bool,
+}
+
+impl Inherited {
+    fn new((fingerprint, sandbox, notes): (Option<String>, Option<String>, i64)) -> Self {
+        Self { fingerprint, sandbox: sandbox.map(SandboxId::new), has_notes: notes > 0 }
+    }
 }
 
 /// The columns of [`Inherited`], for the session `$2`.
@@ -91,7 +100,8 @@ macro_rules! inherited {
     () => {
         "(SELECT fingerprint FROM turns p WHERE p.session_id = $2 AND p.status = 'completed'
           ORDER BY p.number DESC LIMIT 1),
-         (SELECT b.id FROM sandboxes b WHERE b.session_id = $2)"
+         (SELECT b.id FROM sandboxes b WHERE b.session_id = $2),
+         (SELECT COUNT(*) FROM notes n WHERE n.session_id = $2)"
     };
 }
 
@@ -117,20 +127,23 @@ impl Store {
         let mut tx = self.writer.begin().await?;
         // Writing the session's row locks it, which puts concurrent beginnings in a line.
         let (id, agent): (String, String) = sqlx::query_as(
-            "INSERT INTO sessions (id, owner, name, agent, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $5)
-             ON CONFLICT (owner, name) DO UPDATE SET updated_at = $5 RETURNING id, agent",
+            "INSERT INTO sessions (id, owner, name, agent, created_at, updated_at, title)
+             VALUES ($1, $2, $3, $4, $5, $5, $6)
+             ON CONFLICT (owner, name) DO UPDATE SET updated_at = $5, title = COALESCE(sessions.title, $6)
+             RETURNING id, agent",
         )
         .bind(session.id.as_str())
         .bind(session.owner.as_str())
         .bind(&session.name)
         .bind(session.agent.as_str())
         .bind(now)
+        .bind(session.title.clone())
         .fetch_one(&mut *tx)
         .await?;
         if agent != session.agent.as_str() {
             return Ok(Begin::OtherAgent(AgentId::new(agent)));
         }
-        let begun: Option<(i64, String, Option<String>, Option<String>)> = sqlx::query_as(concat!(
+        let begun = sqlx::query_as::<_, (i64, String, _, _, _)>(concat!(
             "INSERT INTO turns (id, session_id, number, status, token_hash, lease_until, started_at, request, asked)
              SELECT $1, $2, (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $2),
                     CASE ahead.total WHEN 0 THEN 'running' ELSE 'queued' END, $3, $4, $5, $6, $9
@@ -151,15 +164,15 @@ impl Store {
         .bind(turn.asked)
         .fetch_optional(&mut *tx)
         .await?;
-        let Some((number, status, fingerprint, sandbox)) = begun else { return Ok(Begin::Busy) };
+        let Some((number, status, fingerprint, sandbox, notes)) = begun else { return Ok(Begin::Busy) };
         tx.commit().await?;
-        let running = (status == "running").then(|| Inherited { fingerprint, sandbox: sandbox.map(SandboxId::new) });
+        let running = (status == "running").then(|| Inherited::new((fingerprint, sandbox, notes)));
         Ok(Begin::Begun(Begun { session: SessionId::new(id), number, running }))
     }
 
     /// Starts a queued turn, if all before it have ended.
     pub async fn promote_turn(&self, turn: &TurnId, session: &SessionId) -> Result<Option<Inherited>> {
-        let query = sqlx::query_as::<_, (Option<String>, Option<String>)>(concat!(
+        let query = sqlx::query_as(concat!(
             "UPDATE turns SET status = 'running'
              WHERE id = $1 AND ended_at IS NULL
                AND number = (SELECT MIN(o.number) FROM turns o WHERE o.session_id = $2 AND o.ended_at IS NULL)
@@ -167,7 +180,7 @@ impl Store {
             inherited!()
         ));
         let promoted = query.bind(turn.as_str()).bind(session.as_str()).fetch_all(&self.writer).await?.pop();
-        Ok(promoted.map(|(fingerprint, sandbox)| Inherited { fingerprint, sandbox: sandbox.map(SandboxId::new) }))
+        Ok(promoted.map(Inherited::new))
     }
 
     /// Returns false once the turn has ended, which tells the replica that runs it to stop.
@@ -247,12 +260,18 @@ impl Store {
         Ok(query.bind(turn.as_str()).bind(now()).fetch_optional(&self.reader).await?.is_some())
     }
 
-    /// The turn's session, if the turn is this owner's.
-    pub async fn session_of_turn(&self, owner: &UserId, turn: &TurnId) -> Result<Option<SessionId>> {
-        let query = sqlx::query_scalar::<_, String>(
-            "SELECT s.id FROM turns t JOIN sessions s ON s.id = t.session_id WHERE t.id = $1 AND s.owner = $2",
+    /// The turn's session and its number there, if the turn is this owner's.
+    pub async fn find_turn(&self, owner: &UserId, turn: &TurnId) -> Result<Option<(Session, i64)>> {
+        let query = sqlx::query(
+            "SELECT s.*, t.number FROM turns t JOIN sessions s ON s.id = t.session_id WHERE t.id = $1 AND s.owner = $2",
         );
-        Ok(query.bind(turn.as_str()).bind(owner.as_str()).fetch_optional(&self.reader).await?.map(SessionId::new))
+        let row = query.bind(turn.as_str()).bind(owner.as_str()).fetch_optional(&self.reader).await?;
+        row.map(|row| Ok((Session::from_row(&row)?, row.try_get("number")?))).transpose()
+    }
+
+    pub async fn has_open_turn_up_to(&self, session: &SessionId, number: i64) -> Result<bool> {
+        let query = sqlx::query("SELECT number FROM turns WHERE session_id = $1 AND ended_at IS NULL AND number <= $2");
+        Ok(query.bind(session.as_str()).bind(number).fetch_optional(&self.reader).await?.is_some())
     }
 
     /// The session's running and queued turns, the last one first.

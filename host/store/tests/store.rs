@@ -8,7 +8,7 @@ use ax_protocol::{
     AgentId, Block, Code, Message, Part, Reply, SandboxId, SessionId, Stop, ToolCall, ToolOutput, TurnId, Usage,
     UserId, ipc::CallRef,
 };
-use ax_store::{Begin, Begun, Cursor, NewTurn, Session, Step, Store, TurnEnd, TurnRequest, TurnStatus};
+use ax_store::{Begin, Begun, Cursor, NewTurn, Save, Session, Step, Store, Tenancy, TurnEnd, TurnRequest, TurnStatus};
 use futures::future::join_all;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
@@ -64,6 +64,12 @@ async fn complete(store: &Store, name: &str, turn: &str) {
     let (id, _) = begin(store, name, turn).await;
     assert!(store.record(&id, &reply(0, turn)).await.unwrap());
     assert!(store.end_turn(&id, TurnEnd::Completed { fingerprint: turn }).await.unwrap());
+}
+
+async fn bind(store: &Store, sandbox: &SandboxId, session: &SessionId) -> bool {
+    let (sandbox, session) = (sandbox.clone(), session.clone());
+    let tenancy = Tenancy { sandbox, session, agent: AgentId::new("main"), owner: ada(), workspace: "files".into() };
+    store.bind_sandbox(&tenancy, "claim").await.unwrap()
 }
 
 fn reply(round: u32, tool: &str) -> Step {
@@ -193,10 +199,7 @@ async fn when_all_race_each_pod_gets_one_session_and_each_session_one_pod_for_go
         store.create_session(&session(name)).await.unwrap();
     }
     let pairs = names.iter().flat_map(|&pod| names.map(|name| (SandboxId::new(pod), session(name).id)));
-    let won = join_all(
-        pairs.map(async |(pod, id)| store.bind_sandbox(&pod, &id, "claim").await.unwrap().then_some((pod, id))),
-    )
-    .await;
+    let won = join_all(pairs.map(async |(pod, id)| bind(&store, &pod, &id).await.then_some((pod, id)))).await;
     let won: Vec<_> = won.into_iter().flatten().collect();
     for (pod, id) in &won {
         assert_eq!(won.iter().filter(|(other_pod, other_id)| other_pod == pod || other_id == id).count(), 1);
@@ -204,8 +207,8 @@ async fn when_all_race_each_pod_gets_one_session_and_each_session_one_pod_for_go
 
     let (pod, id) = &won[0];
     assert!(store.release_sandbox(pod).await.unwrap().is_some());
-    assert!(!store.bind_sandbox(pod, id, "claim").await.unwrap());
-    assert!(store.bind_sandbox(&SandboxId::new("fresh"), id, "claim").await.unwrap());
+    assert!(!bind(&store, pod, id).await);
+    assert!(bind(&store, &SandboxId::new("fresh"), id).await);
 }
 
 #[tokio::test]
@@ -213,7 +216,7 @@ async fn a_full_agent_releases_the_sandbox_idle_longest_and_never_a_busy_one() {
     let (store, _dir) = open().await;
     for name in ["busy", "older", "newer"] {
         complete(&store, name, name).await;
-        store.bind_sandbox(&SandboxId::new(name), &session(name).id, "claim").await.unwrap();
+        bind(&store, &SandboxId::new(name), &session(name).id).await;
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     assert_eq!(begin(&store, "busy", "again").await.1.running.unwrap().sandbox, Some(SandboxId::new("busy")));
@@ -224,4 +227,24 @@ async fn a_full_agent_releases_the_sandbox_idle_longest_and_never_a_busy_one() {
         [release(4).await, release(3).await, release(1).await, release(1).await],
         [None, Some("older".into()), Some("newer".into()), None]
     );
+}
+
+#[tokio::test]
+async fn a_sandbox_with_an_unsaved_turn_is_kept_until_it_has_saved_that_itself() {
+    let (store, _dir) = open().await;
+    let (pod, session, turn) = (SandboxId::new("pod"), session("s").id, TurnId::new("t"));
+    complete(&store, "s", "t").await;
+    bind(&store, &pod, &session).await;
+    store.owe_save(&turn).await.unwrap();
+    let save = async |sandbox: &SandboxId| {
+        store.record_save(Save { sandbox, session: &session, turn: &turn, commits: &[], notes: &[] }).await.unwrap();
+        (
+            store.sessions_to_save().await.unwrap().len(),
+            store.release_idlest(&AgentId::new("main"), 1).await.unwrap().is_some(),
+        )
+    };
+    assert_eq!([save(&SandboxId::new("other")).await, save(&pod).await], [(1, false), (0, true)]);
+
+    store.delete_session(&session).await.unwrap();
+    assert_eq!(store.tenancy(&pod).await.unwrap().unwrap().owner, ada());
 }

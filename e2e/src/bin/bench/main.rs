@@ -8,6 +8,7 @@ mod footprint;
 mod proxy;
 mod report;
 mod turns;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,9 @@ async fn main() -> ExitCode {
             if wanted("turns") {
                 turns::run().await;
             }
+            if wanted("workspace") {
+                workspace::run().await;
+            }
             if wanted("proxy") {
                 proxy::run().await;
             }
@@ -30,7 +34,7 @@ async fn main() -> ExitCode {
         }
         Some("cluster") => cluster::run().await,
         _ => {
-            eprintln!("usage: bench local [turns | proxy | footprint]\n       bench cluster");
+            eprintln!("usage: bench local [turns | workspace | proxy | footprint]\n       bench cluster");
             return ExitCode::FAILURE;
         }
     }

@@ -11,7 +11,7 @@ const MIN_BUDGET: u32 = 1024;
 
 /// `request.messages` must have been repaired.
 pub(crate) fn body(model: &str, request: Request, max_tokens: u32, quirks: Quirks) -> Value {
-    let Request { system, messages, tools, effort, .. } = request;
+    let Request { system, postscript, messages, tools, effort, .. } = request;
     let mut body = json!({"model": model, "max_tokens": max_tokens, "stream": true});
     if let Some(effort) = effort {
         think(&mut body, model, effort, max_tokens, &messages);
@@ -25,8 +25,10 @@ pub(crate) fn body(model: &str, request: Request, max_tokens: u32, quirks: Quirk
     }
     // Two cache marks: after the tools and system prompt, which sessions share, and after the last message.
     let mark = json!({"type": "ephemeral"});
-    if !system.trim().is_empty() {
-        body["system"] = json!([{"type": "text", "text": system, "cache_control": mark}]);
+    let shared = (!system.trim().is_empty()).then(|| json!({"type": "text", "text": system, "cache_control": mark}));
+    let own = (!postscript.trim().is_empty()).then(|| json!({"type": "text", "text": postscript.trim()}));
+    if shared.is_some() || own.is_some() {
+        body["system"] = shared.into_iter().chain(own).collect();
     }
     let mut turns = turns(messages);
     if let Some(last) = turns.last_mut().and_then(|(_, content)| content.last_mut()) {

@@ -7,7 +7,8 @@ use crate::{ModelId, Request, ToolChoice, quirks::Quirks};
 
 /// `request.messages` must have been repaired. These providers cache a repeated prefix unasked.
 pub(crate) fn body(model: &ModelId, request: Request, quirks: Quirks) -> Value {
-    let Request { system, messages, tools, effort, tuning, .. } = request;
+    let Request { system, postscript, messages, tools, effort, tuning, .. } = request;
+    let system = format!("{system}\n\n{postscript}").trim().to_owned();
     // OpenAI's reasoning models refuse `max_tokens`; many other servers know nothing else.
     let limit = if model.provider == "openai" { "max_completion_tokens" } else { "max_tokens" };
     let tool_choice = tuning.tool_choice.map(|choice| match choice {
@@ -15,7 +16,7 @@ pub(crate) fn body(model: &ModelId, request: Request, quirks: Quirks) -> Value {
         ToolChoice::Any => json!("required"),
         ToolChoice::Named(name) => json!({"type": "function", "function": {"name": name}}),
     });
-    let system = (!system.trim().is_empty()).then(|| json!({"role": "system", "content": system}));
+    let system = (!system.is_empty()).then(|| json!({"role": "system", "content": system}));
     let effort = if quirks.tools_without_reasoning && !tools.is_empty() { json!("none") } else { json!(effort) };
     let fields = [
         ("model", json!(model.name)),
@@ -43,9 +44,9 @@ fn tool(tool: Definition) -> Value {
 fn message(message: Message) -> Value {
     match message {
         // A plain string is the one form that every server reads.
-        Message::User(parts) => match &parts[..] {
-            [Part::Text(text)] => json!({"role": "user", "content": text}),
-            _ => json!({"role": "user", "content": parts.iter().map(part).collect::<Value>()}),
+        Message::User(parts) => match parts.iter().map(Part::text).collect::<Option<Vec<_>>>() {
+            Some(texts) => json!({"role": "user", "content": texts.join("\n\n")}),
+            None => json!({"role": "user", "content": parts.iter().map(part).collect::<Value>()}),
         },
         Message::Assistant { blocks, .. } => assistant(&blocks),
         Message::Tool(result) => json!({"role": "tool", "tool_call_id": result.call_id, "content": result.output.text}),

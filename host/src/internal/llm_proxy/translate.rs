@@ -91,6 +91,7 @@ fn request(body: Body) -> Result<Request, Failure> {
     let Body { max_tokens, temperature, top_p, .. } = body;
     Ok(Request {
         system: text(&body.system),
+        postscript: String::new(),
         messages,
         tools: body.tools.unwrap_or_default(),
         effort: None,

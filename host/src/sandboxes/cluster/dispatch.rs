@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use ax_crds::{NETWORK_ISOLATED, READY};
+use ax_git::{RepoId, ops::Head};
 use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
 use tokio::time::{Instant, timeout};
 
@@ -26,18 +27,20 @@ const SUSPICION: Duration = Duration::from_secs(10);
 #[async_trait]
 impl Sandboxes for Pods {
     async fn run(&self, job: Job<'_>) -> Failure {
-        let Err(failure) = self.hand_over_and_watch(&job).await;
-        failure
+        tokio::select! {
+            biased;
+            Err(failure) = self.hand_over_and_watch(&job) => failure,
+            Err(failure) = self.ipc.brief(job.turn) => failure,
+        }
     }
 
     async fn stop(&self, session: &SessionId, turn: &TurnId) {
         // If this is lost, the pod stops at its next call, which is refused.
-        if let Ok(Some(binding)) = self.ipc.store.binding_of(session).await {
-            self.ipc
-                .bus
-                .publish(&Topic::new(sandbox_subject(&binding.sandbox)), &Offer::Stop { turn: turn.clone() })
-                .await;
-        }
+        self.tell(session, &Offer::Stop { turn: turn.clone() }).await;
+    }
+
+    async fn save(&self, session: &SessionId) -> bool {
+        self.tell(session, &Offer::Save).await
     }
 
     async fn discard(&self, session: &SessionId) -> Result<(), Failure> {
@@ -49,6 +52,26 @@ impl Sandboxes for Pods {
 }
 
 impl Pods {
+    /// Returns false if the session is known to have no pod.
+    async fn tell(&self, session: &SessionId, offer: &Offer) -> bool {
+        let binding = self.ipc.store.binding_of(session).await;
+        if let Ok(Some(binding)) = &binding {
+            self.ipc.bus.publish(&Topic::new(sandbox_subject(&binding.sandbox)), offer).await;
+        }
+        !matches!(binding, Ok(None))
+    }
+
+    /// A pod saves once more as it ends, so none is released while the git server is away.
+    async fn make_room(&self, agent: &Agent) -> Result<(), Failure> {
+        if self.workspaces.git.run(&RepoId::of_agent(&agent.id), Head).await.is_ok()
+            && let Some(idlest) =
+                self.ipc.store.release_idlest(&agent.id, agent.resource.spec.sandbox.max_sessions).await?
+        {
+            self.released(idlest).await;
+        }
+        Ok(())
+    }
+
     async fn hand_over_and_watch(&self, job: &Job<'_>) -> Result<std::convert::Infallible, Failure> {
         refuse_if_exposed(&job.turn.agent)?;
         let sandbox = match &job.sandbox {
@@ -65,7 +88,7 @@ impl Pods {
     }
 
     /// Gets the turn to the session's own pod. Returns false if that is gone. A pod that is only out of
-    /// touch keeps its session, since it has the session's files.
+    /// touch keeps its session, since it may have files that are not saved.
     async fn deliver(&self, job: &Job<'_>, sandbox: &SandboxId) -> Result<bool, Failure> {
         let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec);
         let (started, mut changed) = (Instant::now(), None);
@@ -122,11 +145,7 @@ impl Pods {
             if started.elapsed() > wait {
                 return Err(none_free(wait, &why_not_ready(&agent)));
             }
-            if let Some(idlest) =
-                self.ipc.store.release_idlest(&agent.id, agent.resource.spec.sandbox.max_sessions).await?
-            {
-                self.released(idlest).await;
-            }
+            self.make_room(&agent).await?;
             match &mut waiting {
                 Some((_, pool)) => drop(timeout(REPEAT, pool.next()).await),
                 None => {

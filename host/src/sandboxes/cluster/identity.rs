@@ -1,11 +1,21 @@
-//! Which pod is calling. The API server is asked once for each connection, before any turn needs the pod.
+//! Which pod is calling. Only the API server can say, so it is asked before any turn needs the answer, or seldom.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use ax_crds::pods::{PodName, SERVICE_ACCOUNT};
-use ax_protocol::{AgentId, Code, Failure, SandboxId, Token, sandbox::POD_TOKEN_AUDIENCE};
+use ax_protocol::{AgentId, Code, Failure, SandboxId, Token};
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, TokenReviewStatus};
 use kube::{Api, api::PostParams};
+use parking_lot::Mutex;
+
+use crate::auth;
 
 const POD_NAME_CLAIM: &str = "authentication.kubernetes.io/pod-name";
+/// How long a token is believed without asking again, and so how long it can outlive its pod.
+const MEMORY: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 pub(super) struct Pod {
@@ -14,24 +24,52 @@ pub(super) struct Pod {
     pub(super) template: String,
 }
 
-pub(super) async fn identify(kube: &kube::Client, token: Option<Token>) -> Result<Pod, Failure> {
-    let refused = || Code::InvalidApiKey.because("the token is not that of a sandbox pod");
-    let token = token.filter(|token| !token.expose().is_empty()).ok_or_else(refused)?;
-    let spec =
-        TokenReviewSpec { audiences: Some(vec![POD_TOKEN_AUDIENCE.into()]), token: token.expose().to_owned().into() };
-    let review = TokenReview { spec, ..TokenReview::default() };
-    let review =
-        Api::<TokenReview>::all(kube.clone()).create(&PostParams::default(), &review).await.map_err(|error| {
+pub(super) struct Reviews {
+    kube: kube::Client,
+    /// By the audience and the token's hash.
+    passed: Mutex<HashMap<(&'static str, String), (SandboxId, Instant)>>,
+}
+
+impl Reviews {
+    pub(super) fn new(kube: kube::Client) -> Self {
+        Self { kube, passed: Mutex::default() }
+    }
+
+    pub(super) async fn identify(&self, token: Option<Token>, audience: &str) -> Result<Pod, Failure> {
+        let refused = || Code::InvalidApiKey.because(format!("the token is not a sandbox pod's for {audience}"));
+        let token = token.filter(|token| !token.expose().is_empty()).ok_or_else(refused)?;
+        let spec = TokenReviewSpec { audiences: Some(vec![audience.into()]), token: token.expose().to_owned().into() };
+        let review = TokenReview { spec, ..TokenReview::default() };
+        let review = Api::<TokenReview>::all(self.kube.clone()).create(&PostParams::default(), &review).await;
+        let review = review.map_err(|error| {
             tracing::error!("reviewing a pod's token: {error}");
             Code::Unavailable.because("the Kubernetes API could not review the token")
         })?;
-    review.status.and_then(|status| pod(status, kube.default_namespace())).ok_or_else(refused)
+        review.status.and_then(|status| pod(status, self.kube.default_namespace(), audience)).ok_or_else(refused)
+    }
+
+    /// For callers that make many short requests.
+    pub(super) async fn identify_cached(
+        &self,
+        token: Option<Token>,
+        audience: &'static str,
+    ) -> Result<SandboxId, Failure> {
+        let key = (audience, auth::hash(token.as_ref().map_or("", Token::expose)));
+        if let Some((pod, _)) = self.passed.lock().get(&key).filter(|(_, at)| at.elapsed() < MEMORY) {
+            return Ok(pod.clone());
+        }
+        let pod = self.identify(token, audience).await?.id;
+        let mut passed = self.passed.lock();
+        passed.retain(|_, (_, at)| at.elapsed() < MEMORY);
+        passed.insert(key, (pod.clone(), Instant::now()));
+        Ok(pod)
+    }
 }
 
-fn pod(status: TokenReviewStatus, namespace: &str) -> Option<Pod> {
+fn pod(status: TokenReviewStatus, namespace: &str, audience: &str) -> Option<Pod> {
     let user = status.user?;
     let is_sandbox = status.authenticated?
-        && status.audiences?.iter().any(|audience| audience == POD_TOKEN_AUDIENCE)
+        && status.audiences?.iter().any(|given| given == audience)
         && user.username? == format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}");
     let name = user.extra?.remove(POD_NAME_CLAIM)?.pop().filter(|_| is_sandbox)?;
     let PodName { agent, template, .. } = PodName::parse(&name)?;

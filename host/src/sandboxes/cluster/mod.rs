@@ -5,6 +5,7 @@
 mod claims;
 mod dispatch;
 mod identity;
+mod sidecar;
 mod work;
 
 use std::sync::Arc;
@@ -16,14 +17,15 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use self::claims::Claims;
-use crate::{agents::Agents, bus::Topic, internal::Ipc};
+use self::{claims::Claims, identity::Reviews};
+use crate::{agents::Agents, bus::Topic, internal::Ipc, workspaces::Workspaces};
 
 pub(crate) struct Pods {
     ipc: Arc<Ipc>,
     agents: Agents,
     nats: async_nats::Client,
-    kube: kube::Client,
+    workspaces: Arc<Workspaces>,
+    reviews: Reviews,
     claims: Claims,
     /// Cancelled when this replica is about to stop, so that its pods move to another.
     closing: CancellationToken,
@@ -32,13 +34,14 @@ pub(crate) struct Pods {
 impl Pods {
     pub(crate) fn start(
         ipc: Arc<Ipc>,
+        workspaces: Arc<Workspaces>,
         agents: Agents,
         nats: async_nats::Client,
         kube: kube::Client,
         closing: CancellationToken,
     ) -> Arc<Self> {
         let claims = Claims::new(kube.clone(), agents.clone());
-        let pods = Arc::new(Self { ipc, agents, nats, kube, claims, closing });
+        let pods = Arc::new(Self { ipc, agents, nats, workspaces, reviews: Reviews::new(kube), claims, closing });
         let releaser = pods.clone();
         tokio::spawn(async move {
             let mut ended = std::pin::pin!(releaser.claims.ended());
@@ -53,7 +56,7 @@ impl Pods {
     }
 
     pub(crate) fn routes(self: Arc<Self>) -> Router {
-        Router::new().route("/internal/work", post(work::serve)).with_state(self)
+        sidecar::routes().route("/internal/work", post(work::serve)).with_state(self)
     }
 
     async fn release(&self, sandbox: &SandboxId) -> Result<(), Failure> {
@@ -80,6 +83,7 @@ enum Offer {
     Stop {
         turn: TurnId,
     },
+    Save,
 }
 
 /// Offers to any one warm pod that was made from `template`.

@@ -7,16 +7,13 @@ use async_nats::{Message, Subscriber};
 use ax_protocol::{
     Code, Failure, Order, Token,
     ipc::{Frame, HEARTBEAT_INTERVAL},
+    sandbox::POD_TOKEN_AUDIENCE,
 };
 use ax_store::Binding;
 use axum::{extract::State, http::HeaderMap, response::Response};
 use futures::{StreamExt, future::OptionFuture};
 
-use super::{
-    Offer, Pods, claims,
-    identity::{self, Pod},
-    pool_changed, pool_subject, sandbox_changed, sandbox_subject,
-};
+use super::{Offer, Pods, claims, identity::Pod, pool_changed, pool_subject, sandbox_changed, sandbox_subject};
 use crate::{
     bus::nats_unavailable,
     http,
@@ -74,7 +71,7 @@ impl Link {
         if pods.closing.is_cancelled() {
             return Err(Code::Unavailable.because("this replica is shutting down"));
         }
-        let pod = identity::identify(&pods.kube, token).await?;
+        let pod = pods.reviews.identify(token, POD_TOKEN_AUDIENCE).await?;
         let binding = pods.ipc.store.binding(&pod.id).await?;
         if let Some(binding) = &binding {
             // The replica that bound or released the pod may have died before it told the operator.
@@ -105,6 +102,7 @@ impl Link {
         let order = match serde_json::from_slice(&message.payload) {
             Ok(Offer::Run { token }) => self.take(&token).await,
             Ok(Offer::Stop { turn }) => Ok(Some(Order::Stop(turn))),
+            Ok(Offer::Save) => Ok(Some(Order::Save)),
             Err(_) => Ok(None),
         };
         if let Some(inbox) = message.reply {
@@ -121,22 +119,25 @@ impl Link {
 
     /// The order to run the turn, if this pod is its session's, or has now become that.
     async fn take(&mut self, token: &Token) -> Result<Option<Order>, Failure> {
-        let live = self.pods.ipc.live.clone();
-        let turn = match live.authenticate(Some(token)).await {
+        let turn = match self.pods.ipc.live.authenticate(Some(token)).await {
             Ok(turn) if turn.agent.id == self.pod.agent => turn,
             Err(failure) if failure.code == Code::Unavailable => return Err(failure),
             _ => return Ok(None),
         };
-        if self.binding.is_none() {
-            self.binding = self.bind(&turn).await?;
-        }
+        // If the work can't be had, the replica that runs the turn finds that too, and ends it.
+        let ipc = &self.pods.ipc;
+        let (work, bound) = tokio::join!(ipc.work(&turn, token), self.bind(&turn));
+        self.binding = bound?;
         let ours = self.binding.as_ref().is_some_and(|binding| binding.session.as_ref() == Some(&turn.session));
-        Ok(ours.then(|| Order::Run(live.work(&turn, token))))
+        Ok(work.ok().filter(|_| ours).map(Order::Run))
     }
 
     async fn bind(&self, turn: &LiveTurn) -> Result<Option<Binding>, Failure> {
+        if self.binding.is_some() {
+            return Ok(self.binding.clone());
+        }
         let (store, sandbox, claim) = (&self.pods.ipc.store, self.pod.id.clone(), claims::name(turn));
-        if !store.bind_sandbox(&sandbox, &turn.session, &claim).await? {
+        if !store.bind_sandbox(&turn.tenancy(sandbox.clone()), &claim).await? {
             return Ok(store.binding(&sandbox).await?);
         }
         tracing::info!(request_id = %turn.id, pod = %sandbox, "bound a sandbox");

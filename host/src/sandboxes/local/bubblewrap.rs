@@ -82,6 +82,11 @@ impl Bubblewrap {
         Ok(Self { program, arguments: arguments.0, filter, as_root })
     }
 
+    /// The sandboxes' user as the host sees it, if that is not the host's own.
+    pub(crate) fn owner(&self) -> Option<u32> {
+        self.as_root.then_some(AGENT_UID)
+    }
+
     /// Makes `workspace` if it is missing.
     pub(super) async fn spawn(&self, workspace: &Path, socket: &Path) -> io::Result<Child> {
         let (folder, filter, as_root) = (workspace.to_owned(), self.filter.clone(), self.as_root);

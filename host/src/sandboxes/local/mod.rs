@@ -1,14 +1,13 @@
-//! Sandboxes on this machine. A session's files are a folder of the data folder, so they outlast both its
-//! sandbox and the host.
+//! Sandboxes on this machine. The host itself restores and saves their files (`checkouts`).
 
 mod bubblewrap;
+mod checkouts;
 mod pool;
 mod sandbox;
 mod seccomp;
 
 use std::{
-    io,
-    path::PathBuf,
+    convert::Infallible,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -18,7 +17,7 @@ use ax_protocol::{Code, Failure, Order, SessionId, TurnId};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub(crate) use self::bubblewrap::Bubblewrap;
+pub(crate) use self::{bubblewrap::Bubblewrap, checkouts::Checkouts};
 use self::{
     pool::{Pool, Seat},
     sandbox::{Launcher, Sandbox},
@@ -34,6 +33,7 @@ const HEAD_START: Duration = Duration::from_millis(5);
 
 pub(crate) struct LocalSandboxes {
     launcher: Launcher,
+    checkouts: Arc<Checkouts>,
     agents: Agents,
     pool: Mutex<Pool>,
     /// A sandbox has been taken, or has become idle.
@@ -46,6 +46,7 @@ impl LocalSandboxes {
         bubblewrap: Bubblewrap,
         dir: Arc<DataDir>,
         ipc: Arc<Ipc>,
+        checkouts: Arc<Checkouts>,
         agents: Agents,
     ) -> anyhow::Result<Arc<Self>> {
         let launcher = Launcher { bubblewrap, dir, ipc };
@@ -54,7 +55,7 @@ impl LocalSandboxes {
         if let Some(agent) = agents.all().first() {
             pool.add_warm(agent.id.clone(), first);
         }
-        let sandboxes = Arc::new(Self { launcher, agents, pool: pool.into(), changed: Notify::new() });
+        let sandboxes = Arc::new(Self { launcher, checkouts, agents, pool: pool.into(), changed: Notify::new() });
         tokio::spawn(sandboxes.clone().tend());
         Ok(sandboxes)
     }
@@ -102,24 +103,51 @@ impl LocalSandboxes {
         seated.await.map_err(|_| none_free(wait, "all of the agent's sandboxes are busy (spec.sandbox.maxSessions)"))
     }
 
-    /// A session with no files yet takes a warm sandbox, whose empty folder becomes its own. One that has
-    /// files gets a new sandbox on them.
-    async fn claim(&self, job: &Job<'_>) -> io::Result<Arc<Sandbox>> {
-        let workspace = self.launcher.dir.workspace(&job.turn.session);
-        let sandbox = if tokio::fs::try_exists(&workspace).await? {
-            self.launcher.launch(Some(workspace)).await?
-        } else {
+    /// A session takes a warm sandbox, whose empty folder becomes its own. Only one that still has a folder,
+    /// with work that could not be saved, gets a new sandbox on that.
+    async fn claim(&self, job: &Job<'_>) -> Result<Arc<Sandbox>, Failure> {
+        let lease = self.checkouts.claim(job.turn).await?;
+        let start = async {
+            if lease.prepare().await? {
+                return self.launcher.launch(Some(lease.tree.clone())).await;
+            }
             let warm = self.pool.lock().take_warm(&job.turn.agent.id);
             let sandbox = match warm {
                 Some(sandbox) => sandbox,
                 None => self.launcher.launch(None).await?,
             };
-            sandbox.move_workspace(&workspace).await?;
-            sandbox
+            sandbox.move_workspace(&lease.tree).await.map(|()| sandbox)
         };
-        let sandbox = Arc::new(sandbox);
+        let failed = |error| Code::SandboxUnavailable.because(format!("a sandbox did not start: {error}"));
+        let sandbox = Arc::new(start.await.map_err(failed)?);
+        sandbox.keep_until_gone(lease);
         self.pool.lock().bind(&job.turn.session, sandbox.clone());
         Ok(sandbox)
+    }
+
+    async fn hand_over_and_watch(&self, job: &Job<'_>) -> Result<Infallible, Failure> {
+        let seat = self.seat(job).await?;
+        let _occupied = Occupied { sandboxes: self, job };
+        let is_new = matches!(seat, Seat::Empty);
+        let sandbox = async { if let Seat::Bound(sandbox) = seat { Ok(sandbox) } else { self.claim(job).await } };
+        let (sandbox, work) = tokio::join!(sandbox, self.launcher.ipc.work(job.turn, job.token.token()));
+        let sandbox = sandbox?;
+        sandbox.send(Order::Run(work?));
+        if is_new {
+            tokio::time::sleep(HEAD_START).await;
+            self.changed.notify_waiters();
+        }
+        sandbox.gone().await;
+        Err(lost())
+    }
+
+    /// Ends every session's sandbox, and saves what they still hold.
+    pub(crate) async fn shut_down(&self) {
+        let sandboxes = self.pool.lock().remove_all();
+        for (session, sandbox) in &sandboxes {
+            sandbox.kill();
+            self.checkouts.settle(session).await;
+        }
     }
 }
 
@@ -139,25 +167,8 @@ impl Drop for Occupied<'_> {
 #[async_trait]
 impl Sandboxes for LocalSandboxes {
     async fn run(&self, job: Job<'_>) -> Failure {
-        let seat = match self.seat(&job).await {
-            Ok(seat) => seat,
-            Err(failure) => return failure,
-        };
-        let _occupied = Occupied { sandboxes: self, job: &job };
-        let (sandbox, claimed) = match seat {
-            Seat::Bound(sandbox) => (sandbox, false),
-            Seat::Empty => match self.claim(&job).await {
-                Ok(sandbox) => (sandbox, true),
-                Err(error) => return Code::SandboxUnavailable.because(format!("a sandbox did not start: {error}")),
-            },
-        };
-        sandbox.send(Order::Run(self.launcher.ipc.live.work(job.turn, job.token.token())));
-        if claimed {
-            tokio::time::sleep(HEAD_START).await;
-            self.changed.notify_waiters();
-        }
-        sandbox.gone().await;
-        lost()
+        let Err(failure) = self.hand_over_and_watch(&job).await;
+        failure
     }
 
     async fn stop(&self, session: &SessionId, turn: &TurnId) {
@@ -166,17 +177,18 @@ impl Sandboxes for LocalSandboxes {
         }
     }
 
+    async fn save(&self, session: &SessionId) -> bool {
+        self.checkouts.start_saving(session);
+        true
+    }
+
     async fn discard(&self, session: &SessionId) -> Result<(), Failure> {
         let sandbox = self.pool.lock().remove(session);
         self.changed.notify_waiters();
         if let Some(sandbox) = sandbox {
             sandbox.kill();
-            sandbox.gone().await;
+            self.checkouts.settle(session).await;
         }
-        let workspace: PathBuf = self.launcher.dir.workspace(session);
-        let removed = tokio::task::spawn_blocking(move || crate::modes::data_dir::remove_tree(&workspace)).await;
-        removed
-            .unwrap_or_else(|panic| Err(panic.into()))
-            .map_err(|error| Code::Internal.because(format!("deleting the session's files: {error}")))
+        Ok(())
     }
 }

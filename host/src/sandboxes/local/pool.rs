@@ -101,6 +101,10 @@ impl Pool {
         self.places.remove(session)?.sandbox
     }
 
+    pub(super) fn remove_all(&mut self) -> Vec<(SessionId, Arc<Sandbox>)> {
+        self.places.drain().filter_map(|(session, place)| Some((session, place.sandbox?))).collect()
+    }
+
     /// Drops the sandboxes that are dead, surplus, idle for too long, or of an agent that is gone.
     pub(super) fn tidy(&mut self, agents: &[Arc<Agent>], now: Instant) -> Chores {
         let settings: HashMap<_, _> = agents.iter().map(|agent| (&agent.id, &agent.resource.spec.sandbox)).collect();

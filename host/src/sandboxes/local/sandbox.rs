@@ -121,6 +121,14 @@ impl Sandbox {
         tokio::fs::rename(from, to).await
     }
 
+    pub(super) fn keep_until_gone(&self, held: impl Send + 'static) {
+        let gone = self.gone.clone();
+        tokio::spawn(async move {
+            gone.cancelled().await;
+            drop(held);
+        });
+    }
+
     pub(super) fn kill(&self) {
         self.killed.cancel();
     }

@@ -1,5 +1,8 @@
 //! What must hold in both modes, written once for the local tests and the cluster's.
 
+pub mod identity;
+pub mod workspace;
+
 use serde_json::json;
 
 use crate::{

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    ax_git_sidecar::server::main()
+}

@@ -1,0 +1,153 @@
+//! Brings the tree in line with a listing. Whatever has changed in the tree since it was last saved is
+//! left as it is, and keeps its old place in the index, so that the next save merges it.
+
+use std::{fs::File, io, time::SystemTime};
+
+use bstr::BString;
+use rustix::{
+    fs::{self, AtFlags, Mode, OFlags},
+    io::Errno,
+};
+
+use super::{Cursor, Folder, Index, Known, Stamp, open, present};
+use crate::{
+    Result,
+    git::{Blob, Repo},
+    listing::{Entry, Listing},
+};
+
+const MAX_LINK_BYTES: u64 = 4095;
+
+/// Returns whether the index now equals `listing`.
+pub(crate) fn update(root: &Folder, index: &mut Index, listing: &Listing, repo: &Repo) -> Result<bool> {
+    let mut cursor = Cursor::new(root);
+    remove_surplus(&mut cursor, index, listing)?;
+    let differs = |&(path, &entry): &(&BString, &Entry)| index.get(path).map(|known| known.entry) != Some(entry);
+    let wanted: Vec<(&BString, &Entry)> = listing.iter().filter(differs).collect();
+    let oids: Vec<_> = wanted.iter().filter_map(|(_, entry)| entry.oid()).collect();
+    let mut blobs = if oids.is_empty() { None } else { Some(repo.blobs(oids)?) };
+    let draft = format!(".ax-{:016x}", rand::random::<u64>());
+    index.reserve(wanted.len());
+    let mut written = Vec::with_capacity(wanted.len());
+    for &(path, &entry) in &wanted {
+        let blob = blobs.as_mut().filter(|_| !entry.is_folder()).map(|blobs| blobs.next_blob()).transpose()?;
+        let Some((folder, name)) = cursor.seek(path)? else { continue };
+        let place = Place { folder, name, known: index.get(path).copied() };
+        let known = match (entry, blob) {
+            (Entry::Folder { mode }, _) => folder.make(name, mode)?.then_some(Known { entry, stamp: None }),
+            (_, blob) => blob.map_or(Ok(None), |blob| place.replace(entry, blob, draft.as_bytes()))?,
+        };
+        if let Some(known) = known {
+            index.insert(path.clone(), Known { stamp: None, ..known });
+            written.push((path, known.stamp));
+        }
+    }
+    let now = SystemTime::now();
+    for (path, stamp) in &written {
+        if let Some(known) = index.get_mut(*path) {
+            known.stamp = stamp.and_then(|stamp| stamp.trusted(now));
+        }
+    }
+    Ok(written.len() == wanted.len() && index.len() == listing.len())
+}
+
+/// Removes what the listing lacks, or has as a folder where the tree has a file, or the other way round.
+fn remove_surplus(cursor: &mut Cursor<'_>, index: &mut Index, listing: &Listing) -> io::Result<()> {
+    let is_surplus = |(path, known): &(&BString, &Known)| {
+        listing.get(*path).is_none_or(|entry| entry.is_folder() != known.entry.is_folder())
+    };
+    let mut surplus: Vec<(BString, Known)> =
+        index.iter().filter(is_surplus).map(|(path, &known)| (path.clone(), known)).collect();
+    surplus.sort_unstable_by(|(a, _), (b, _)| b.cmp(a));
+    for (path, known) in surplus {
+        let removed = match cursor.seek(&path)? {
+            Some((folder, name)) => Place { folder, name, known: Some(known) }.remove()?,
+            None => true,
+        };
+        if removed {
+            index.remove(&path);
+        }
+    }
+    Ok(())
+}
+
+struct Place<'a> {
+    folder: &'a Folder,
+    name: &'a [u8],
+    known: Option<Known>,
+}
+
+#[derive(PartialEq)]
+enum State {
+    Missing,
+    AsKnown,
+    Changed,
+}
+
+impl Place<'_> {
+    fn state(&self) -> io::Result<State> {
+        let Some(stat) = present(fs::statat(self.folder, self.name, AtFlags::SYMLINK_NOFOLLOW))? else {
+            return Ok(State::Missing);
+        };
+        let Some(known) = self.known else { return Ok(State::Changed) };
+        let same = match known.stamp {
+            Some(stamp) if stamp == Stamp::of(&stat) => true,
+            Some(stamp) if stamp.size != Stamp::of(&stat).size => false,
+            _ => open(self.folder, self.name)?.map(|mut content| content.entry()).transpose()? == Some(known.entry),
+        };
+        Ok(if same { State::AsKnown } else { State::Changed })
+    }
+
+    /// Returns whether the index can forget it. A folder with something new in it is then new itself.
+    fn remove(&self) -> io::Result<bool> {
+        if self.known.is_some_and(|known| known.entry.is_folder()) {
+            return match fs::unlinkat(self.folder, self.name, AtFlags::REMOVEDIR) {
+                Err(Errno::NOTEMPTY | Errno::EXIST) => Ok(true),
+                removed => present(removed).map(|_| true),
+            };
+        }
+        let state = self.state()?;
+        if state == State::AsKnown {
+            self.folder.remove_file(self.name)?;
+        }
+        Ok(state != State::Changed)
+    }
+
+    /// Writes under the name `draft` first, so that a crash leaves no half file to be taken for an edit.
+    fn replace(&self, entry: Entry, blob: Blob<'_>, draft: &[u8]) -> io::Result<Option<Known>> {
+        let replace = || {
+            let file = match entry {
+                Entry::File { mode, .. } => self.write_file(draft, mode, blob)?.map(Some),
+                _ => self.write_link(draft, blob)?.map(|()| None),
+            };
+            let expected = if self.known.is_some() { State::AsKnown } else { State::Missing };
+            let Some(file) = file else { return Ok(None) };
+            if self.state()? != expected || present(fs::renameat(self.folder, draft, self.folder, self.name))?.is_none()
+            {
+                return Ok(None);
+            }
+            let stamp = file.map(fs::fstat).transpose()?.as_ref().map(Stamp::of);
+            Ok(Some(Known { entry, stamp }))
+        };
+        let replaced = replace();
+        if !matches!(replaced, Ok(Some(_))) {
+            self.folder.remove_file(draft)?;
+        }
+        replaced
+    }
+
+    fn write_file(&self, name: &[u8], mode: u32, blob: Blob<'_>) -> io::Result<Option<File>> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let Some(fd) = present(fs::openat(self.folder, name, flags, Mode::RUSR))? else { return Ok(None) };
+        let mut file = File::from(fd);
+        blob.copy_to(&mut file)?;
+        self.folder.give(&file, b"")?;
+        fs::fchmod(&file, Mode::from_raw_mode(mode))?;
+        Ok(Some(file))
+    }
+
+    fn write_link(&self, name: &[u8], blob: Blob<'_>) -> io::Result<Option<()>> {
+        let Some(target) = blob.up_to(MAX_LINK_BYTES)? else { return Ok(None) };
+        present(fs::symlinkat(target, self.folder, name))?.map(|()| self.folder.give(self.folder, name)).transpose()
+    }
+}

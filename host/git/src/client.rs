@@ -1,0 +1,80 @@
+//! The host's way to the repositories.
+
+use std::{io, sync::Arc, time::Duration};
+
+use ax_protocol::{Code, Failure};
+use futures::{StreamExt, TryStreamExt};
+use reqwest::{RequestBuilder, Response};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::{ByteStream, Exchange, RepoId, Server, ops::Op};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Git(Way);
+
+#[derive(Clone)]
+enum Way {
+    Local(Arc<Server>),
+    Remote(Arc<Remote>),
+}
+
+struct Remote {
+    http: reqwest::Client,
+    url: String,
+    token: SecretString,
+}
+
+impl Git {
+    pub fn local(server: Arc<Server>) -> Self {
+        Self(Way::Local(server))
+    }
+
+    pub fn remote(url: &str, token: SecretString) -> reqwest::Result<Self> {
+        // The host may have a proxy for its providers, which is no way to a Service.
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).connect_timeout(CONNECT_LIMIT).build()?;
+        Ok(Self(Way::Remote(Remote { http, url: url.trim_end_matches('/').to_owned(), token }.into())))
+    }
+
+    pub async fn run<O: Op>(&self, repo: &RepoId, op: O) -> Result<O::Output, Failure> {
+        match &self.0 {
+            Way::Local(server) => server.run(repo, op).await,
+            Way::Remote(remote) => {
+                send(remote.post(repo, O::NAME).json(&op).timeout(O::TIME_LIMIT)).await?.json().await.map_err(away)
+            }
+        }
+    }
+
+    /// Dropping the answer ends the exchange.
+    pub async fn exchange(
+        &self,
+        repo: &RepoId,
+        exchange: Exchange,
+        request: ByteStream,
+    ) -> Result<ByteStream, Failure> {
+        match &self.0 {
+            Way::Local(server) => server.exchange(repo, exchange, request).await,
+            Way::Remote(remote) => {
+                let post = remote.post(repo, "exchange").query(&exchange).body(reqwest::Body::wrap_stream(request));
+                Ok(send(post).await?.bytes_stream().map_err(io::Error::other).boxed())
+            }
+        }
+    }
+}
+
+impl Remote {
+    fn post(&self, repo: &RepoId, route: &str) -> RequestBuilder {
+        self.http.post(format!("{}/{repo}/{route}", self.url)).bearer_auth(self.token.expose_secret().trim())
+    }
+}
+
+async fn send(request: RequestBuilder) -> Result<Response, Failure> {
+    let response = request.send().await.map_err(away)?;
+    if response.status().is_success() { Ok(response) } else { Err(response.json().await.map_err(away)?) }
+}
+
+fn away(error: reqwest::Error) -> Failure {
+    tracing::warn!("calling the git server: {:?}", error.without_url());
+    Code::Unavailable.because("the git server is unavailable")
+}

@@ -1,0 +1,159 @@
+//! Requests that change nothing.
+
+use std::{io::Read, time::Duration};
+
+use ax_git_sidecar::{
+    Result,
+    git::{Oid, Repo},
+    layout::{self, Snapshot},
+    listing::Entry,
+    report::Content,
+};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::Op;
+
+/// Where `main` is. It starts no process.
+#[derive(Serialize, Deserialize)]
+pub struct Head;
+
+impl Op for Head {
+    const NAME: &'static str = "head";
+    const WRITES: bool = false;
+    /// Each turn asks, and must not hang on a server that has vanished.
+    const TIME_LIMIT: Duration = Duration::from_millis(1500);
+    type Output = Option<Oid>;
+
+    fn run(self, repo: &Repo) -> Result<Option<Oid>> {
+        repo.head()
+    }
+}
+
+/// What a commit has at its root under these names, in any letter case.
+#[derive(Serialize, Deserialize)]
+pub struct ReadRoot {
+    pub commit: Oid,
+    pub names: Vec<String>,
+    pub max_bytes: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum RootFile {
+    Content(Content),
+    TooLarge(u64),
+    NotAFile,
+}
+
+impl Op for ReadRoot {
+    const NAME: &'static str = "read-root";
+    const WRITES: bool = false;
+    type Output = Vec<(String, RootFile)>;
+
+    fn run(self, repo: &Repo) -> Result<Self::Output> {
+        let mut found = Snapshot::load(repo, Some(self.commit))?.listing;
+        found.retain(|path, _| self.names.iter().any(|name| path.eq_ignore_ascii_case(name.as_bytes())));
+        let file = |entry: &Entry| if let Entry::File { oid, .. } = entry { Some(*oid) } else { None };
+        let mut blobs = repo.blobs(found.values().filter_map(file))?;
+        let read = found.iter().map(|(name, entry)| {
+            let Some(blob) = file(entry).map(|_| blobs.next_blob()).transpose()? else {
+                return Ok((name.to_string(), RootFile::NotAFile));
+            };
+            let (size, content) = (blob.size, blob.up_to(self.max_bytes)?);
+            Ok((name.to_string(), content.map_or(RootFile::TooLarge(size), |bytes| RootFile::Content(Content(bytes)))))
+        });
+        read.collect()
+    }
+}
+
+/// The bytes in a commit's files. Fails with `request_too_large` if there are too many files.
+#[derive(Serialize, Deserialize)]
+pub struct Measure(pub Oid);
+
+impl Op for Measure {
+    const NAME: &'static str = "measure";
+    const WRITES: bool = false;
+    type Output = u64;
+
+    fn run(self, repo: &Repo) -> Result<u64> {
+        layout::size_of(repo, self.0)
+    }
+}
+
+/// What a commit changed.
+#[derive(Serialize, Deserialize)]
+pub struct Diff {
+    pub commit: Oid,
+    /// Put before each path.
+    pub prefix: String,
+    /// Show even what git takes for binary, so that a NUL can't hide a script from its reviewer.
+    pub all_as_text: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Changes {
+    pub files: Vec<FileChange>,
+    /// A unified diff.
+    pub diff: String,
+    /// Whether the diff stops short, at [`Changes::MAX_DIFF_BYTES`]. The list of files is always whole.
+    pub truncated: bool,
+}
+
+impl Changes {
+    pub const MAX_DIFF_BYTES: usize = 1 << 20;
+
+    pub fn append(&mut self, later: Self) {
+        self.files.extend(later.files);
+        self.truncated |= later.truncated || self.diff.len() + later.diff.len() > Self::MAX_DIFF_BYTES;
+        self.diff += &later.diff;
+        self.diff.truncate(self.diff.floor_char_boundary(Self::MAX_DIFF_BYTES));
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    pub status: Status,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Added,
+    Modified,
+    Deleted,
+}
+
+impl Op for Diff {
+    const NAME: &'static str = "diff";
+    const WRITES: bool = false;
+    type Output = Changes;
+
+    fn run(self, repo: &Repo) -> Result<Changes> {
+        let (commit, prefix) = (self.commit.to_string(), &self.prefix);
+        let compare =
+            |more: &[&str]| repo.start("diff-tree", &[&["-r", "--root", "--no-commit-id"], more, &[&commit]].concat());
+        let names = compare(&["--name-status", "-z"])?;
+        let prefixes = [format!("--src-prefix=a/{prefix}"), format!("--dst-prefix=b/{prefix}")];
+        let mut patch = compare(&[&prefixes[0], &prefixes[1], if self.all_as_text { "-ap" } else { "-p" }])?;
+
+        let names = names.finish()?;
+        let fields: Vec<&[u8]> = names.split_str("\0").collect();
+        let files = fields.as_chunks().0.iter().map(|&[letter, path]| FileChange {
+            path: format!("{prefix}{}", layout::from_git(path)),
+            status: match letter {
+                b"A" => Status::Added,
+                b"D" => Status::Deleted,
+                _ => Status::Modified,
+            },
+        });
+        let mut text = Vec::new();
+        (&mut patch.output).take(Changes::MAX_DIFF_BYTES as u64 + 1).read_to_end(&mut text)?;
+        if text.len() <= Changes::MAX_DIFF_BYTES {
+            patch.finish()?;
+        }
+        let mut changes = Changes::default();
+        changes.append(Changes { files: files.collect(), diff: text.to_str_lossy().into_owned(), truncated: false });
+        Ok(changes)
+    }
+}

@@ -1,0 +1,51 @@
+//! The names of repositories.
+
+use std::fmt;
+
+use ax_protocol::{AgentId, UserId};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// Safe as a folder's name and in a URL. An agent's name has no dot, so no two of these collide.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RepoId(String);
+
+impl RepoId {
+    /// The agent's own: its identity files and skills.
+    pub fn of_agent(agent: &AgentId) -> Self {
+        Self(agent.to_string())
+    }
+
+    pub fn shared_workspace(agent: &AgentId) -> Self {
+        Self(format!("{agent}.shared"))
+    }
+
+    /// A user's name can be any text, so its hash stands for it.
+    pub fn workspace(agent: &AgentId, user: &UserId) -> Self {
+        Self(format!("{agent}.user-{}", hex::encode(&Sha256::digest(user.as_str())[..16])))
+    }
+
+    pub fn is_shared_workspace(&self) -> bool {
+        self.0.ends_with(".shared")
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for RepoId {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-');
+        if id.split('.').all(is_word) { Ok(Self(id)) } else { Err("that is not a repository's name") }
+    }
+}
+
+impl fmt::Display for RepoId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,45 @@
+//! `/git/{agent}.git` and `/git/{agent}/workspace.git`
+
+use ax_git::RepoId;
+use ax_protocol::{Code, Failure};
+use axum::{
+    extract::{Request, State},
+    response::Response,
+};
+
+use super::Api;
+use crate::{
+    http,
+    smart_http::{self, Access, Pusher},
+};
+
+/// Authenticates by itself, since git sends a password, and only after it has been asked for one in its own way.
+pub(super) async fn serve(State(api): State<Api>, request: Request) -> Response {
+    answer(&api, request).await.unwrap_or_else(|failure| smart_http::refusal(&failure))
+}
+
+async fn answer(api: &Api, request: Request) -> Result<Response, Failure> {
+    let token = http::password(request.headers()).or_else(|| http::bearer(request.headers()));
+    let missing = || Code::InvalidApiKey.because("give the admin token or an API key as the password");
+    let caller = api.keys.authenticate(&token.ok_or_else(missing)?).await?;
+
+    let unknown = || Code::NotFound.because("the repositories are /git/AGENT.git and /git/AGENT/workspace.git");
+    let path = request.uri().path().to_owned();
+    let (repository, route) =
+        path.strip_prefix("/git/").and_then(|path| path.split_once(".git/")).ok_or_else(unknown)?;
+    let workspace_of = repository.strip_suffix("/workspace");
+    let permit = api.agents.authorise(&caller, workspace_of.unwrap_or(repository))?;
+    let (agent, workspaces) = (permit.agent(), &api.pipeline.workspaces);
+    let access = if workspace_of.is_some() {
+        Access { repo: agent.workspace_of(caller.user()), pusher: Pusher::User }
+    } else {
+        // So that a first clone has the starter files, whoever comes first.
+        workspaces.governance.identities.head(&agent.id).await?;
+        let pusher = match agent.is_admin(caller.user()) {
+            true => Pusher::Admin(agent.id.clone()),
+            false => Pusher::Refused("only the agent's admins can push here; ask the agent to propose the change"),
+        };
+        Access { repo: RepoId::of_agent(&agent.id), pusher }
+    };
+    smart_http::serve(workspaces, access, route, request).await
+}

@@ -1,0 +1,128 @@
+//! Who an agent is. Its identity files are read from the committed state of its repository, never from a
+//! sandbox, and every change to that repository passes through `governance` or is an admin's push.
+
+mod governance;
+mod review;
+pub(crate) mod rules;
+mod tools;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use ax_git::{
+    Git, RepoId,
+    ops::{Head, ReadRoot, RootFile, Seed},
+};
+use ax_git_sidecar::{
+    git::{Message, Oid},
+    report::{Content, Edit},
+};
+use ax_protocol::{AgentId, Code, Failure, Identity, IdentityFile};
+use ax_store::Store;
+use parking_lot::Mutex;
+
+pub(crate) use self::{
+    governance::{Governance, Submission, Verdict},
+    review::Decision,
+};
+use crate::agents::Agents;
+
+const STARTERS: [(IdentityFile, &str); 2] = [
+    (IdentityFile::Agents, include_str!("starter/AGENTS.md")),
+    (IdentityFile::Bootstrap, include_str!("starter/BOOTSTRAP.md")),
+];
+/// Above the limit for a change, so that a merge, or a lower limit, does not stop an agent.
+const MAX_READ_BYTES: u64 = 1 << 20;
+const RETRY: Duration = Duration::from_secs(2);
+
+pub(crate) struct Identities {
+    store: Store,
+    git: Git,
+    read_at: Mutex<HashMap<AgentId, (Oid, Identity)>>,
+}
+
+impl Identities {
+    pub(crate) fn new(store: Store, git: Git) -> Arc<Self> {
+        Arc::new(Self { store, git, read_at: Mutex::default() })
+    }
+
+    /// Each call asks where `main` is, so no replica has to be told of a push. While the git server is away,
+    /// this gives the files as any replica last read them.
+    pub(crate) async fn of(&self, agent: &AgentId) -> Result<Identity, Failure> {
+        match self.current(agent).await {
+            Err(failure) if failure.code == Code::Unavailable => {
+                self.store.identity(agent).await?.map(|(_, identity)| identity).ok_or(failure)
+            }
+            read => read,
+        }
+    }
+
+    /// Gives each agent its repository and reads it, so that no turn has to. Returns after the first try.
+    pub(crate) async fn follow(self: Arc<Self>, agents: Agents) {
+        let mut changes = agents.changes();
+        let mut is_done = self.read_new(&agents).await;
+        tokio::spawn(async move {
+            loop {
+                tokio::time::timeout(if is_done { Duration::MAX } else { RETRY }, changes.changed()).await.ok();
+                is_done = self.read_new(&agents).await;
+            }
+        });
+    }
+
+    async fn read_new(&self, agents: &Agents) -> bool {
+        for agent in agents.all() {
+            let is_new = !self.read_at.lock().contains_key(&agent.id);
+            if is_new && self.current(&agent.id).await.is_err_and(|failure| failure.code == Code::Unavailable) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Where `main` is, once the repository has its starter files.
+    pub(crate) async fn head(&self, agent: &AgentId) -> Result<Oid, Failure> {
+        let repo = RepoId::of_agent(agent);
+        if let Some(head) = self.git.run(&repo, Head).await? {
+            return Ok(head);
+        }
+        let edits = STARTERS.map(|(file, text)| edit(file, text)).into();
+        let message = Message { author: "ax".into(), text: "Add the starter files".into() };
+        let seeded = self.git.run(&repo, Seed { edits, message }).await?;
+        seeded.ok_or_else(|| Code::Internal.because("the agent's repository has no commit"))
+    }
+
+    async fn current(&self, agent: &AgentId) -> Result<Identity, Failure> {
+        let head = self.head(agent).await?;
+        if let Some((_, identity)) = self.read_at.lock().get(agent).filter(|(commit, _)| *commit == head) {
+            return Ok(identity.clone());
+        }
+        let identity = match self.store.identity(agent).await? {
+            Some((commit, identity)) if commit == head.to_string() => identity,
+            _ => {
+                let identity = self.read(agent, head).await?;
+                self.store.set_identity(agent, &head.to_string(), &identity).await?;
+                identity
+            }
+        };
+        self.read_at.lock().insert(agent.clone(), (head, identity.clone()));
+        Ok(identity)
+    }
+
+    async fn read(&self, agent: &AgentId, commit: Oid) -> Result<Identity, Failure> {
+        let names = IdentityFile::ALL.map(|file| file.name().to_owned()).into();
+        let found =
+            self.git.run(&RepoId::of_agent(agent), ReadRoot { commit, names, max_bytes: MAX_READ_BYTES }).await?;
+        let mut identity = Identity::default();
+        // Backwards, so that `SOUL.md` wins over `soul.md`.
+        for (name, found) in found.into_iter().rev() {
+            let (Some(file), RootFile::Content(content)) = (IdentityFile::named(&name), found) else {
+                return Err(Code::Internal.because(format!("the agent's {name} can't be read; push a new one")));
+            };
+            identity.set(file, rules::tidied(&String::from_utf8_lossy(&content.0)));
+        }
+        Ok(identity)
+    }
+}
+
+fn edit(file: IdentityFile, text: &str) -> Edit {
+    Edit { path: file.name().into(), content: Some(Content(text.into())), executable: false }
+}

@@ -1,0 +1,57 @@
+//! What an agent's repository may hold, whoever changes it and however. Each error is a cause, for a person.
+
+use ax_git::ops::RootFile;
+use ax_git_sidecar::{layout, listing, quoted, report::Edit};
+use ax_protocol::{IdentityFile, sandbox::AGENT_FOLDER};
+
+pub(crate) const USER_FILE: &str = "USER.md";
+
+/// The names at the root that there are rules for.
+pub(crate) fn ruled_names() -> Vec<String> {
+    IdentityFile::ALL.map(IdentityFile::name).into_iter().chain([USER_FILE]).map(str::to_owned).collect()
+}
+
+/// For one of [`ruled_names`].
+pub(crate) fn check_root(name: &str, file: &RootFile, max_bytes: usize) -> Result<(), String> {
+    match file {
+        _ if name.eq_ignore_ascii_case(USER_FILE) => Err(format!(
+            "{USER_FILE} is private to each user, so it is not among the agent's files; user_write changes it"
+        )),
+        RootFile::NotAFile => Err(format!("{name} must be a regular file")),
+        RootFile::TooLarge(size) => Err(too_large(name, *size, max_bytes)),
+        RootFile::Content(content) => check_text(name, &content.0, max_bytes),
+    }
+}
+
+pub(super) fn check_text(name: &str, content: &[u8], max_bytes: usize) -> Result<(), String> {
+    if content.len() > max_bytes {
+        Err(too_large(name, content.len() as u64, max_bytes))
+    } else if content.contains(&0) || str::from_utf8(content).is_err() {
+        Err(format!("{name} is not UTF-8 text; save it as UTF-8"))
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) fn check_edit(Edit { path, content, .. }: &Edit, max_bytes: usize) -> Result<(), String> {
+    let (first, bytes) = (path.split('/').next().unwrap_or(path), path.as_bytes());
+    let is_ruled = ruled_names().iter().any(|name| name.eq_ignore_ascii_case(first));
+    match content {
+        _ if !listing::is_plain(bytes) || first == AGENT_FOLDER || layout::to_git(bytes) != bytes => {
+            Err(format!("{} is not a name that the agent's repository can hold", quoted(bytes.into())))
+        }
+        Some(_) if is_ruled && first != path => check_root(first, &RootFile::NotAFile, max_bytes),
+        Some(content) if is_ruled => check_root(first, &RootFile::Content(content.clone()), max_bytes),
+        _ => Ok(()),
+    }
+}
+
+/// Without what an editor adds unasked.
+pub(super) fn tidied(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
+
+fn too_large(name: &str, size: u64, max_bytes: usize) -> String {
+    let limit = crate::limits::in_words(max_bytes as u64);
+    format!("{name} is too large: it has {size} bytes, and the limit is {limit} (AX_MAX_IDENTITY_BYTES)")
+}

@@ -1,0 +1,97 @@
+//! The tools with which a model changes its own files. Each can be run twice for one call, to the same effect.
+
+use ax_git::RepoId;
+use ax_git_sidecar::report::Proposed;
+use ax_protocol::{
+    Code, Failure, IdentityFile, ToolOutput,
+    ipc::CallRef,
+    tools::{IdentityPropose, IdentityWrite, Tool, UserWrite},
+};
+use ax_store::{Commit, ProposalFilter};
+
+use super::{
+    Governance, Submission, Verdict, edit,
+    rules::{self, USER_FILE},
+};
+use crate::internal::LiveTurn;
+
+const LISTED: u32 = 50;
+
+impl Governance {
+    pub(crate) async fn run_tool(&self, turn: &LiveTurn, call: CallRef, tool: Tool) -> Result<ToolOutput, Failure> {
+        let outcome = match tool {
+            Tool::IdentityWrite(write) => self.write_identity(turn, call, write, false).await,
+            Tool::IdentityPropose(IdentityPropose(write)) => self.write_identity(turn, call, write, true).await,
+            Tool::UserWrite(UserWrite { content, .. }) => self.write_user(turn, &content).await,
+            Tool::ProposalList(_) => self.list_proposals(turn).await,
+            _ => return Err(Code::InvalidRequest.because("that tool does not run in the host")),
+        };
+        Ok(outcome.unwrap_or_else(|failure| ToolOutput::error(format!("It could not be done: {failure}."))))
+    }
+
+    async fn write_identity(
+        &self,
+        turn: &LiveTurn,
+        call: CallRef,
+        IdentityWrite { file, content, reason }: IdentityWrite,
+        wants_review: bool,
+    ) -> Result<ToolOutput, Failure> {
+        let name = file.trim().trim_start_matches("/workspace/").trim_start_matches(".ax/");
+        let Some(file) = IdentityFile::named(name) else {
+            let names = IdentityFile::ALL.map(IdentityFile::name).join(", ");
+            return Ok(refused(&format!("`file` must be one of {names}. For {USER_FILE}, use user_write")));
+        };
+        let agent = &turn.agent.id;
+        let submission = Submission {
+            agent,
+            user: &turn.owner,
+            source: &format!("{}/{}/{}", turn.id, call.round, call.index),
+            change: Proposed { base: Some(self.identities.head(agent).await?), edits: vec![edit(file, &content)] },
+            reason: &reason,
+            wants_review,
+        };
+        let name = file.name();
+        Ok(match self.submit(submission).await? {
+            Verdict::Refused(cause) => refused(&cause),
+            Verdict::Unchanged => ToolOutput::ok(format!("{name} already has this content.")),
+            Verdict::Held(id) => {
+                ToolOutput::ok(format!("{name} is not changed yet: proposal {id} waits for an admin's review."))
+            }
+            Verdict::Applied(oid) => {
+                let commit = Commit { repository: RepoId::of_agent(agent).to_string(), oid: oid.to_string() };
+                self.store.record_commit(&turn.session, &turn.id, &commit).await?;
+                ToolOutput::ok(format!("Applied. The new {name} counts from the next turn."))
+            }
+        })
+    }
+
+    async fn write_user(&self, turn: &LiveTurn, content: &str) -> Result<ToolOutput, Failure> {
+        if let Err(cause) = rules::check_text(USER_FILE, content.as_bytes(), self.limits.max_identity_bytes) {
+            return Ok(refused(&cause));
+        }
+        self.store.set_user_notes(&turn.agent.id, &turn.owner, &rules::tidied(content)).await?;
+        Ok(ToolOutput::ok(format!("Applied. The new {USER_FILE} counts from the next turn.")))
+    }
+
+    /// An admin is told only how many others there are, since their words would reach a session that is trusted.
+    async fn list_proposals(&self, turn: &LiveTurn) -> Result<ToolOutput, Failure> {
+        let (agents, author) = (Some(std::slice::from_ref(&turn.agent.id)), Some(&turn.owner));
+        let own = self.store.proposals(&ProposalFilter { agents, author, limit: LISTED, ..Default::default() }).await?;
+        let line = |proposal: &ax_store::Proposal| {
+            format!("{} {} {}: {}", proposal.id, proposal.status.as_str(), proposal.files.join(", "), proposal.reason)
+        };
+        let mut lines: Vec<String> = own.iter().map(line).collect();
+        lines.extend(own.is_empty().then(|| "This user has made no proposals.".to_owned()));
+        if turn.agent.is_admin(&turn.owner) {
+            let pending = self.pending(&turn.agent.id, None).await?;
+            lines.push(format!(
+                "Of all users' proposals, {pending} are pending. Admins decide at /admin/api/proposals."
+            ));
+        }
+        Ok(ToolOutput::ok(lines.join("\n")))
+    }
+}
+
+fn refused(cause: &str) -> ToolOutput {
+    ToolOutput::error(format!("Refused: {cause}."))
+}

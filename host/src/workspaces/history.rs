@@ -1,0 +1,61 @@
+//! What a turn changed, and taking it back.
+
+use ax_git::{
+    RepoId,
+    ops::{Changes, Diff, Replay, Replayed},
+};
+use ax_git_sidecar::git::{Message, Oid};
+use ax_protocol::{AgentId, Code, Failure, TurnId, sandbox::AGENT_FOLDER};
+
+use super::{Workspaces, oid, paths, repo_id};
+use crate::agents::Permit;
+
+impl Workspaces {
+    /// The turn's commits, and their changes one after the other. Paths are as the sandbox has them.
+    pub(crate) async fn diff(&self, agent: &AgentId, turn: &TurnId) -> Result<(Vec<Oid>, Changes), Failure> {
+        let (commits, mut changes) = (self.commits(turn).await?, Changes::default());
+        for (repo, commit) in &commits {
+            let prefix = if *repo == RepoId::of_agent(agent) { format!("{AGENT_FOLDER}/") } else { String::new() };
+            changes.append(self.git.run(repo, Diff { commit: *commit, prefix, all_as_text: false }).await?);
+        }
+        Ok((commits.into_iter().map(|(_, commit)| commit).collect(), changes))
+    }
+
+    /// Reverts the turn with one new commit in each repository that it changed, and returns those.
+    pub(crate) async fn undo(&self, permit: &Permit, turn: &TurnId) -> Result<Vec<Oid>, Failure> {
+        let (agent, user) = (&permit.agent().id, permit.caller().user());
+        let (mut commits, own) = (self.commits(turn).await?, RepoId::of_agent(agent));
+        if commits.iter().any(|(repo, _)| *repo == own) && !self.governance.trusts(agent, user) {
+            return Err(Code::Forbidden.because("the turn changed the agent's own files, which now needs a review"));
+        }
+        commits.reverse();
+        commits.sort_by_key(|(repo, _)| *repo == own);
+        let mut made = Vec::new();
+        for group in commits.chunk_by(|(a, _), (b, _)| a == b) {
+            let (repo, commits) = (&group[0].0, group.iter().map(|&(_, commit)| commit).collect());
+            let message = Message { author: user.to_string(), text: format!("Undo turn {turn}") };
+            match self.git.run(repo, Replay { commits, revert: true, message }).await? {
+                Replayed::Committed(commit) => made.push(commit),
+                Replayed::Unchanged => {}
+                Replayed::Conflicts(changed) => {
+                    let undone = if made.is_empty() { "nothing was undone" } else { "only the workspace was undone" };
+                    let cause = format!("{} changed again after this turn, so {undone}", paths(&changed));
+                    return Err(Code::Conflict.because(format!("{cause}; undo the later turns first")));
+                }
+            }
+            if *repo == own {
+                self.governance.changed(agent).await;
+            }
+        }
+        Ok(made)
+    }
+
+    async fn commits(&self, turn: &TurnId) -> Result<Vec<(RepoId, Oid)>, Failure> {
+        self.store
+            .commits(turn)
+            .await?
+            .iter()
+            .map(|commit| Ok((repo_id(&commit.repository)?, oid(&commit.oid)?)))
+            .collect()
+    }
+}

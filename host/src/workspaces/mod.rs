@@ -1,0 +1,130 @@
+//! The host's side of restoring and saving a sandbox's files, the same in both modes.
+
+mod history;
+
+use std::sync::Arc;
+
+use ax_git::{Git, RepoId, ops::Head};
+use ax_git_sidecar::{
+    git::{Message, Oid},
+    quoted,
+    report::{Heads, Proposed, Report, Saved, Terms},
+};
+use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
+use ax_store::{Commit, Note, Save, Store, Tenancy};
+use bstr::{BString, ByteSlice};
+
+use crate::{
+    Limits,
+    bus::Bus,
+    identity::{Governance, Submission, Verdict},
+    random,
+    turn::events::{self, SaveOutcome},
+};
+
+pub(crate) struct Workspaces {
+    pub(crate) store: Store,
+    pub(crate) bus: Bus,
+    pub(crate) git: Git,
+    pub(crate) governance: Arc<Governance>,
+    pub(crate) limits: Limits,
+}
+
+impl Workspaces {
+    /// Marks `turn` as saved, for a sandbox that is known to hold nothing.
+    pub(crate) async fn report_nothing(
+        &self,
+        sandbox: &SandboxId,
+        session: &SessionId,
+        turn: TurnId,
+    ) -> Result<(), Failure> {
+        self.store.record_save(Save { sandbox, session, turn: &turn, commits: &[], notes: &[] }).await?;
+        self.bus.publish(&events::saves(session), &SaveOutcome { turn: Some(turn), is_saved: true }).await;
+        Ok(())
+    }
+}
+
+/// The host as the keeper of one sandbox's files may use it. All that it is trusted with comes from `tenancy`.
+pub(crate) struct Tenant {
+    pub(crate) workspaces: Arc<Workspaces>,
+    pub(crate) tenancy: Tenancy,
+}
+
+impl ax_git_sidecar::Host for Tenant {
+    async fn heads(&self) -> Result<Heads, Failure> {
+        let Workspaces { git, governance, .. } = &*self.workspaces;
+        let repo = self.workspace()?;
+        let (workspace, agent) =
+            tokio::try_join!(git.run(&repo, Head), governance.identities.head(&self.tenancy.agent))?;
+        Ok(Heads { workspace, agent: Some(agent) })
+    }
+
+    async fn terms(&self) -> Result<Terms, Failure> {
+        let Tenancy { sandbox, session, owner, .. } = &self.tenancy;
+        let (turn, due) = self.workspaces.store.turn_to_save(sandbox, session).await?.unzip();
+        // Others may read the history, so it has none of the conversation's words.
+        let text =
+            turn.as_ref().map_or("Save a deleted conversation's files".into(), |turn| format!("Save turn {turn}"));
+        let message = Message { author: owner.to_string(), text };
+        Ok(Terms { due: due == Some(true), turn, message, max_bytes: self.workspaces.limits.max_workspace_bytes })
+    }
+
+    async fn report(&self, Report { turn, saved }: Report) -> Result<(), Failure> {
+        let (Workspaces { store, bus, .. }, Tenancy { sandbox, session, .. }) = (&*self.workspaces, &self.tenancy);
+        let recorded = match saved {
+            Some(saved) => self.record(turn.as_ref(), saved).await.map(|()| true),
+            None => Ok(false),
+        };
+        let is_saved = recorded == Ok(true);
+        bus.publish(&events::saves(session), &SaveOutcome { turn, is_saved }).await;
+        if !is_saved {
+            store.record_failed_save(sandbox, session).await?;
+        }
+        recorded.map(drop)
+    }
+}
+
+impl Tenant {
+    pub(crate) fn workspace(&self) -> Result<RepoId, Failure> {
+        repo_id(&self.tenancy.workspace)
+    }
+
+    async fn record(&self, turn: Option<&TurnId>, saved: Saved) -> Result<(), Failure> {
+        let Tenancy { sandbox, session, agent, workspace, .. } = &self.tenancy;
+        let commit = |repository: &str, oid: Oid| Commit { repository: repository.to_owned(), oid: oid.to_string() };
+        let mut commits: Vec<Commit> = saved.commits.iter().map(|&oid| commit(workspace, oid)).collect();
+        let (source, mut notes) = (turn.map_or(session.as_str(), TurnId::as_str), saved.notes);
+        if let Some(change) = saved.proposed {
+            let files = paths(&change.edits.iter().map(|edit| format!(".ax/{}", edit.path).into()).collect::<Vec<_>>());
+            match self.govern(source, change).await? {
+                Verdict::Refused(cause) => notes.push(format!("The changes under `.ax/` were refused: {cause}.")),
+                Verdict::Held(id) => notes.push(format!("Proposal {id} waits for an admin's review: {files}.")),
+                Verdict::Applied(oid) => commits.push(commit(RepoId::of_agent(agent).as_str(), oid)),
+                Verdict::Unchanged => {}
+            }
+        }
+        let Some(turn) = turn else { return Ok(()) };
+        let notes: Vec<Note> = notes.into_iter().map(|text| Note { id: random::id_for(&text), text }).collect();
+        Ok(self.workspaces.store.record_save(Save { sandbox, session, turn, commits: &commits, notes: &notes }).await?)
+    }
+
+    async fn govern(&self, source: &str, change: Proposed) -> Result<Verdict, Failure> {
+        let Tenancy { agent, owner: user, .. } = &self.tenancy;
+        let submission =
+            Submission { agent, user, source, change, reason: "Edited in a sandbox.", wants_review: false };
+        self.workspaces.governance.submit(submission).await
+    }
+}
+
+pub(crate) fn oid(stored: &str) -> Result<Oid, Failure> {
+    stored.parse().map_err(|_| Code::Internal.because("a stored commit id can't be read"))
+}
+
+fn repo_id(stored: &str) -> Result<RepoId, Failure> {
+    stored.to_owned().try_into().map_err(|cause: &str| Code::Internal.because(cause))
+}
+
+/// The first few, for a message.
+pub(crate) fn paths(paths: &[BString]) -> String {
+    ax_git_sidecar::listed(paths.iter().map(|path| quoted(path.as_bstr())).collect())
+}
