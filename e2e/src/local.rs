@@ -151,6 +151,13 @@ impl Host {
         .await
     }
 
+    /// The repository of the user who last had a workspace made.
+    pub fn workspace_repository(&self) -> PathBuf {
+        let entries = fs::read_dir(self.path("data/git")).unwrap().map(Result::unwrap);
+        let workspaces = entries.filter(|entry| entry.file_name().to_str().unwrap().contains(".user-"));
+        workspaces.max_by_key(|entry| entry.metadata().unwrap().modified().unwrap()).unwrap().path()
+    }
+
     /// That file, once it has a whole line.
     pub async fn workspace_file(&self, name: &str) -> String {
         let file = self.tree_with(name).await.join(name);

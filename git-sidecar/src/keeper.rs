@@ -1,6 +1,9 @@
 //! Restores and saves one sandbox's files, one job at a time, on the host's terms.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use ax_protocol::{Code, Failure, ipc::Pulled};
 use parking_lot::Mutex;
@@ -32,6 +35,8 @@ pub struct Keeper<H> {
     places: Places,
     /// Opened by the first job.
     checkout: Mutex<Option<Checkout>>,
+    /// Whether the last save has.
+    has_failed: AtomicBool,
     queue: Arc<Semaphore>,
     /// One permit, held by the job that is running. Closed when the keeper is.
     running: Semaphore,
@@ -43,6 +48,7 @@ impl<H: Host> Keeper<H> {
             host,
             places,
             checkout: None.into(),
+            has_failed: false.into(),
             queue: Semaphore::new(QUEUE).into(),
             running: Semaphore::new(1),
         })
@@ -92,7 +98,16 @@ impl<H: Host> Keeper<H> {
     async fn save(self: &Arc<Self>, terms: Terms) -> Result<(), Failure> {
         let turn = terms.turn.clone();
         let request_id = turn.as_ref().map(tracing::field::display);
-        let saved = self.blocking(move |checkout| checkout.save(&terms)).await;
+        let saved = async {
+            // After a failure, the files are read again only once the git server answers.
+            if self.has_failed.load(Ordering::Relaxed) {
+                let heads = self.host.heads().await?;
+                self.blocking(move |checkout| checkout.resolve_doubt(heads)).await?;
+            }
+            self.blocking(move |checkout| checkout.save(&terms)).await
+        };
+        let saved = saved.await;
+        self.has_failed.store(saved.is_err(), Ordering::Relaxed);
         match &saved {
             Ok(saved) => saved.commits.iter().for_each(|commit| tracing::info!(request_id, %commit, "workspace_saved")),
             Err(failure) => tracing::warn!(request_id, "saving the workspace: {failure}"),

@@ -73,7 +73,7 @@ impl Snapshot {
             modes if modes.is_empty() => commit.removed.push(MODES.into()),
             modes => commit.written.push((MODES.into(), GIT_FILE | PLAIN, writer.blob(modes.as_bytes())?)),
         }
-        Ok(Self { commit: Some(writer.commit(&commit)?), listing })
+        Ok(Self { commit: Some(writer.commit(commit)?), listing })
     }
 }
 

@@ -18,6 +18,7 @@ pub(crate) enum Omission {
     Rebuildable,
     Special,
     LinkName,
+    Reserved,
     TooDeep,
     TooMany,
     /// The workspace's limit, in bytes.
@@ -30,7 +31,8 @@ impl Omission {
         match self {
             Self::Rebuildable => "a virtual environment or a cache, which can be rebuilt".into(),
             Self::Special => "a pipe, socket or device".into(),
-            Self::LinkName => "git allows no link of this name".into(),
+            Self::LinkName => "git allows no link at this path".into(),
+            Self::Reserved => "the name is that of the agent's own folder".into(),
             Self::TooDeep => format!("more than {MAX_DEPTH} folders deep"),
             Self::TooMany => format!("this and others are past the limit of {MAX_ENTRIES} files and folders"),
             Self::TooLarge(limit) => format!("past the workspace's limit of {limit} bytes, AX_MAX_WORKSPACE_BYTES"),

@@ -109,7 +109,11 @@ pub struct UserWrite {
 /// List the changes to your files that were proposed with this user, and what became of them.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ProposalList {}
+pub struct ProposalList {
+    /// Only those that are pending, approved or denied.
+    #[schemars(with = "String", default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+}
 
 /// Where a call runs, and what it can do there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -220,12 +224,13 @@ pub struct Definition {
 
 impl Definition {
     fn of<T: JsonSchema>(name: &str) -> Self {
-        let settings = SchemaSettings::draft07().with(|settings| settings.meta_schema = None);
+        let settings = SchemaSettings::draft07()
+            .with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true));
         let mut schema = settings.into_generator().into_root_schema_for::<T>();
         schema.remove("title");
         let description = schema.remove("description");
-        // Some providers refuse an object without `properties`, and formats that they don't know, such as `uint32`.
-        let properties = schema.ensure_object().entry("properties").or_insert(serde_json::json!({})).as_object_mut();
+        // Some providers refuse formats that they don't know, such as `uint32`.
+        let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
         for property in properties.into_iter().flat_map(|map| map.values_mut()).filter_map(Value::as_object_mut) {
             property.shift_remove("format");
             property.shift_remove("default");
@@ -266,6 +271,8 @@ mod tests {
         for name in ToolName::ALL {
             assert_eq!(name.definition().name, name.as_str());
             assert!(!name.definition().description.is_empty());
+            // Gemini refuses a whole request for one tool that takes nothing.
+            assert!(!name.definition().input_schema["properties"].as_object().unwrap().is_empty());
         }
     }
 

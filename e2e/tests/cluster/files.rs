@@ -47,7 +47,7 @@ async fn the_sidecar_takes_no_orders_from_the_shell(release: &Release, client: &
     workspace::the_shell_has_no_hold_on_git(client, trace).await;
     for session in ["hostile", "witness"] {
         let look = format!("exec {} -c git-sidecar -- ls /var/lib/ax-git", pod_of(client, session).await);
-        assert_eq!(release.kubectl(&look).await, "agent.git\nstate.json\nworkspace.git\n");
+        assert_eq!(release.kubectl(&look).await, "agent.git\nagent.json\nworkspace.git\nworkspace.json\n");
     }
     let before = client.clone_workspace().await.git("rev-parse HEAD").await;
     let ask = r#"echo early > draft; curl -s localhost:9099/health; curl -s -XPOST localhost:9099/pull
@@ -88,6 +88,7 @@ async fn while_the_git_server_is_down_work_is_held(release: &Release, first: &Cl
         assert!(answer.contains("Speak in verse 2.") && answer.contains("[ax] This turn is unsaved"), "{answer}");
         assert_eq!(client.history(session).await["turns"].as_array().unwrap().last().unwrap()["status"], "unsaved");
     }
+    assert_has!(first.delete("/v1/chat/sessions/new").await.refusal(503, "unavailable"), "not in git yet");
     let waiting = second.start("third", [bash("cat old new")], r#""phase":"waiting""#).await;
     assert_has!(pod_of(first, "old").await, pod);
 

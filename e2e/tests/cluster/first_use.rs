@@ -39,7 +39,7 @@ async fn from_helm_install_to_isolated_turns_on_two_replicas() {
 
 async fn no_secret_is_logged_at_any_level(release: &Release) {
     let logs = release.kubectl("logs -l app.kubernetes.io/name=ax --tail -1").await
-        + &release.kubectl("logs -l ax.dev/agent --all-containers --tail -1").await;
+        + &release.kubectl("logs -l ax.dev/state=bound --all-containers --tail -1").await;
     assert!(logs.contains("chat_complete") && logs.contains(r#""level":"TRACE""#));
     let stored = release.kubectl("get secret ax-secrets -o go-template={{range.data}}{{.|base64decode}},{{end}}").await;
     assert_eq!(stored.split_terminator(',').count(), 4);

@@ -155,6 +155,18 @@ async fn a_refusal_that_names_no_window_compacts_and_is_retried_once() {
 }
 
 #[tokio::test]
+async fn a_refusal_is_understood_in_each_providers_form() {
+    let host = Host::start(Format::OpenAi).await;
+    for (status, words) in [(413, "Too big"), (429, "Request too large for gpt"), (500, "exceeds maximum input length")]
+    {
+        host.send(&status.to_string(), &"word ".repeat(500)).await.text();
+        host.model.take_received();
+        assert_eq!(host.run(&status.to_string(), [say("fits").failing([Fault::status(status, words)])]).await, "fits");
+        assert!(is_summary(&host.model.received()[1]), "{status}");
+    }
+}
+
+#[tokio::test]
 async fn a_long_history_from_a_client_is_summarised_in_pieces_and_a_huge_message_harms_nothing() {
     let models = json!({"default": ["anthropic/window-8000"], "fast": ["openai/window-3000"]});
     let host = with_models(models, Some("8000")).await;
@@ -163,13 +175,12 @@ async fn a_long_history_from_a_client_is_summarised_in_pieces_and_a_huge_message
     let first = host.chat(json!({"messages": messages})).await;
     let last_turn = || host.model.received().into_iter().rfind(|call| !is_summary(call)).unwrap().body;
     assert_has!(last_turn()["messages"][0], "fact-0 fact-1 fact-10 ");
-    let before = cached_bytes(&last_turn());
 
     let session = first.header("x-session-id");
     assert_has!(host.send(session, &"word ".repeat(20_000)).await.failure("context_length_exceeded"), "too long");
     messages.extend([assistant(&first.text()), user("More")]);
     assert_eq!(host.chat(json!({"messages": messages})).await.header("x-session-id"), session);
-    assert!(cached_bytes(&last_turn()).starts_with(&before));
+    assert_has!(last_turn(), "fact-36 word");
 }
 
 #[tokio::test]

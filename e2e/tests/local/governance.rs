@@ -158,7 +158,7 @@ async fn each_admin_reviews_their_own_agents_proposals_and_decides_once() {
     assert_has!(listed, format!("{} denied SOUL.md: Asked to.", loud["id"].as_str().unwrap()));
     assert_eq!(
         host.as_user("bob").await.run("s", [call("proposal_list", json!({}))]).await,
-        "This user has made no proposals."
+        "This user has no such proposals."
     );
 }
 

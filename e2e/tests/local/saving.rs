@@ -120,7 +120,7 @@ async fn files_that_a_power_cut_emptied_or_lost_are_not_saved_that_way() {
     fs::write(tree.join("emptied"), "").unwrap();
     fs::write(tree.join("edited"), "newer\n").unwrap();
     fs::remove_file(tree.join("lost")).unwrap();
-    let state = tree.with_file_name("state.json");
+    let state = tree.with_file_name("workspace.json");
     fs::write(&state, fs::read_to_string(&state).unwrap().replace(r#""boot":""#, r#""boot":"earlier"#)).unwrap();
     host.restart().await;
     assert_eq!(host.run("s", [bash("cat emptied lost edited")]).await, "whole\nwhole\nnewer\n");
@@ -132,8 +132,49 @@ async fn a_repository_is_repacked_as_it_grows_and_keeps_all_its_history() {
     for round in 0..60 {
         host.run("s", [bash(&format!("echo {round} >> log"))]).await;
     }
-    let mut repositories = fs::read_dir(host.path("data/git")).unwrap().map(|entry| entry.unwrap().path());
-    let packs = repositories.find(|path| path.to_str().unwrap().contains(".user-")).unwrap().join("objects/pack");
+    let packs = host.workspace_repository().join("objects/pack");
     eventually("the packs are joined", async || (fs::read_dir(&packs).unwrap().count() < 2 * 24).then_some(())).await;
     assert_eq!(host.clone_workspace().await.git("rev-list --count HEAD").await, "60\n");
+}
+
+#[tokio::test]
+async fn a_restore_that_the_hosts_death_cut_short_brings_back_no_old_file() {
+    let mut host = Host::start(Format::OpenAi).await;
+    host.run("s", [bash("mkdir a z; echo old | tee a/edited a/dropped; cd z; seq 8000 | xargs touch")]).await;
+    host.delete("/v1/chat/sessions/s").await.ok();
+    let clone = host.clone_workspace().await;
+    let client = host.clone();
+    let cut_short = tokio::spawn(async move { client.run("t", [bash("true")]).await });
+    let tree = host.tree_with("z").await;
+    host.kill().await;
+    cut_short.abort();
+
+    // Someone else's push, which no host has seen.
+    fs::rename(host.path("data/checkouts"), host.path("aside")).unwrap();
+    host.restart().await;
+    clone.git("rm a/dropped").await;
+    clone.git(&format!("remote set-url origin {}", host.git_url("main/workspace.git"))).await;
+    clone.push("a/edited", "new\n").await.unwrap();
+    host.kill().await;
+    fs::rename(host.path("aside"), host.path("data/checkouts")).unwrap();
+    assert!(tree.join("a/dropped").exists());
+    host.restart().await;
+    assert_eq!(host.run("t", [bash("grep -r . a; ls -A z | wc -l")]).await, "a/edited:new\n8000\n");
+    assert_eq!(host.clone_workspace().await.git("rev-list --count HEAD").await, "2\n");
+}
+
+#[tokio::test]
+async fn locks_that_a_killed_git_left_do_not_block_a_repository_and_failed_saves_leave_no_litter() {
+    let host = Host::start(Format::OpenAi).await;
+    host.run("s", [bash("echo 1 > note")]).await;
+    let repository = host.workspace_repository();
+    let main = fs::read(repository.join("refs/heads/main")).unwrap();
+    fs::remove_file(repository.join("refs/heads/main")).unwrap();
+    assert_has!(host.run("s", [bash("head -c 1M /dev/urandom > noise")]).await, "unsaved");
+    fs::write(repository.join("refs/heads/main"), main).unwrap();
+    for lock in ["HEAD.lock", "refs/heads/main.lock"] {
+        fs::File::create(repository.join(lock)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    is_in_git(&host, "noise").await;
+    assert_eq!(fs::read_dir(repository.join("objects/pack")).unwrap().count(), 4);
 }

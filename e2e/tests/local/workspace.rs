@@ -119,7 +119,7 @@ async fn past_a_limit_the_rest_is_saved_and_the_user_is_told() {
     let make = "truncate -s 1T huge; echo kept > small; ln -s small .gitmodules; mkdir -p $(printf 'd/%.0s' {1..300})";
     let answer = host.run("s", [bash(make)]).await;
     for told in
-        ["AX_MAX_WORKSPACE_BYTES): `huge`", "more than 100 folders deep", "no link of this name): `.gitmodules`"]
+        ["AX_MAX_WORKSPACE_BYTES): `huge`", "more than 100 folders deep", "no link at this path): `.gitmodules`"]
     {
         assert_has!(answer, told);
     }
@@ -170,4 +170,21 @@ async fn an_edit_that_keeps_the_size_and_the_time_is_still_saved() {
         host.run("s", [bash(&format!("echo {round} > note; touch -d 2001-01-01 note"))]).await;
         assert_eq!(host.run("reader", [bash("cat note")]).await, format!("{round}\n"));
     }
+}
+
+#[tokio::test]
+async fn thousands_of_changes_in_one_folder_leave_the_rest_of_it_as_it_was() {
+    let host = Host::start(Format::Anthropic).await;
+    let look = "find . -path ./.ax -prune -o -printf '%p %y %m\\n' -type f -printf '%s\\n' | sort | sha256sum";
+    for change in [
+        "mkdir -p 'a*/sub' ab; echo kept | tee 'a*/sub/kept' ab/kept top; seq 2100 | xargs touch",
+        "(cd 'a*'; seq 2100 | xargs touch; cd sub; seq 2100 | xargs touch)",
+        "seq 2100 | xargs rm; (cd 'a*'; seq 2 2100 | xargs truncate -s 1; rm 1; mkdir 1; touch 1/in)",
+        "rm -r 'a*'; echo file > 'a*'",
+    ] {
+        let made = host.run("s", [bash(&format!("{change} >/dev/null; {look}"))]).await;
+        let made = made.lines().last().unwrap();
+        assert_eq!(host.run(made.split(' ').next().unwrap(), [bash(look)]).await.trim(), made, "{change}");
+    }
+    host.clone_workspace().await.git("fsck --strict").await;
 }

@@ -1,17 +1,19 @@
 //! A bare repository, worked on with the git program. Every call here blocks.
 
 mod blobs;
+mod crowded;
 mod oid;
 mod process;
 mod remote;
+mod upkeep;
 mod writer;
 
 use std::{
+    ffi::OsStr,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
     process::Command,
-    time::Duration,
 };
 
 pub(crate) use self::oid::BlobHasher;
@@ -25,9 +27,6 @@ pub use self::{
 use crate::Result;
 
 pub const MAIN: &str = "refs/heads/main";
-
-/// Git holds a ref's lock for milliseconds. One this old was left by a process that was killed.
-const STALE_LOCK: Duration = Duration::from_secs(10);
 
 const SETTINGS: [&str; 12] = [
     "core.hooksPath=/dev/null",
@@ -108,14 +107,7 @@ impl Repo {
 
     pub fn prepare_to_write(&self) -> Result<()> {
         self.create()?;
-        let lock = self.dir.join(format!("{MAIN}.lock"));
-        if lock
-            .metadata()
-            .and_then(|lock| lock.modified())
-            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > STALE_LOCK))
-        {
-            fs::remove_file(lock)?;
-        }
+        self.remove_stale_locks();
         Ok(())
     }
 
@@ -128,12 +120,15 @@ impl Repo {
     pub fn command(&self, settings: &[&str]) -> Command {
         let mut git = Command::new("git");
         git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir("/");
-        git.env("GIT_DIR", &self.dir).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_NO_REPLACE_OBJECTS", "1");
+        git.env("GIT_DIR", &self.dir)
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_NO_REPLACE_OBJECTS", "1")
+            .env("GIT_LITERAL_PATHSPECS", "1");
         git.args(SETTINGS.iter().chain([&self.fsync]).chain(settings).flat_map(|setting| ["-c", setting]));
         git
     }
 
-    pub fn start(&self, command: &'static str, arguments: &[&str]) -> Result<Process> {
+    pub fn start(&self, command: &'static str, arguments: &[impl AsRef<OsStr>]) -> Result<Process> {
         Process::start(self.command(&[]), command, arguments)
     }
 

@@ -1,6 +1,7 @@
 //! One running git command.
 
 use std::{
+    ffi::OsStr,
     io::{self, BufReader, Read},
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
     thread::{self, JoinHandle},
@@ -21,7 +22,7 @@ pub struct Process {
 }
 
 impl Process {
-    pub(super) fn start(mut git: Command, command: &'static str, arguments: &[&str]) -> Result<Self> {
+    pub(super) fn start(mut git: Command, command: &'static str, arguments: &[impl AsRef<OsStr>]) -> Result<Self> {
         git.arg(command).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = git.spawn().map_err(Error::NoGit)?;
         let (stdout, mut stderr) = child.stdout.take().zip(child.stderr.take()).ok_or_else(no_pipe)?;

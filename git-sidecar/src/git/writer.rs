@@ -3,12 +3,13 @@
 use std::{
     io::{self, BufWriter, Read, Write},
     process::ChildStdin,
+    time::{Duration, SystemTime},
 };
 
 use bstr::{BStr, BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
-use super::{BlobHasher, MAIN, Oid, Process, Repo};
+use super::{BlobHasher, MAIN, Oid, Process, Repo, crowded};
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -39,15 +40,17 @@ pub struct Commit<'a> {
     pub written: Vec<(BString, u32, Oid)>,
 }
 
-/// Starts git only once there is something to write. What is not flushed or committed is discarded.
+/// Starts git only once there is something to write. Flush it or commit, unless something has failed.
 pub struct Writer {
     repo: Repo,
     running: Option<(Process, BufWriter<ChildStdin>)>,
+    /// When git was started, until it has succeeded.
+    unfinished_since: Option<SystemTime>,
 }
 
 impl Writer {
     pub fn new(repo: &Repo) -> Self {
-        Self { repo: repo.clone(), running: None }
+        Self { repo: repo.clone(), running: None, unfinished_since: None }
     }
 
     pub fn repo(&self) -> &Repo {
@@ -79,14 +82,17 @@ impl Writer {
         Ok(())
     }
 
-    pub fn commit(&mut self, commit: &Commit<'_>) -> Result<Oid> {
+    pub fn commit(&mut self, mut commit: Commit<'_>) -> Result<Oid> {
+        let trees = crowded::build(&self.repo, &mut commit)?;
         let reference = match commit.target {
             Target::Main => MAIN,
             Target::Aside(name) => name,
         };
         if matches!(commit.target, Target::Aside(_)) {
-            // Git would refuse to move it anywhere but forward.
-            std::fs::remove_file(self.repo.dir.join(reference)).ok();
+            // Git would refuse to move it anywhere but forward, and nobody else can be holding its lock.
+            for name in [reference.to_owned(), format!("{reference}.lock")] {
+                std::fs::remove_file(self.repo.dir.join(name)).ok();
+            }
         }
         let name = commit.message.author.replace(['<', '>', '\n', '\0'], " ");
         let address = if name.contains('@') { &name } else { "" };
@@ -95,6 +101,9 @@ impl Writer {
             data(input, &header, commit.message.text.replace('\0', " ").as_bytes())?;
             if let Some(parent) = commit.parent {
                 writeln!(input, "from {parent}")?;
+            }
+            for (folder, tree) in &trees {
+                file_line(input, &format!("M 040000 {tree}"), folder.as_bstr())?;
             }
             for path in &commit.removed {
                 file_line(input, "D", path.as_bstr())?;
@@ -113,7 +122,9 @@ impl Writer {
 
     fn finish(&mut self) -> Result<Vec<u8>> {
         self.send(|input| input.write_all(b"done\n").and_then(|()| input.flush()))?;
-        self.running.take().map_or(Ok(Vec::new()), |(process, _)| process.finish())
+        let output = self.running.take().map_or(Ok(Vec::new()), |(process, _)| process.finish())?;
+        self.unfinished_since = None;
+        Ok(output)
     }
 
     fn send<T>(&mut self, write: impl FnOnce(&mut BufWriter<ChildStdin>) -> io::Result<T>) -> Result<T> {
@@ -121,6 +132,8 @@ impl Writer {
             Some(running) => running,
             None => {
                 self.repo.create()?;
+                // File times lag the clock a little.
+                self.unfinished_since = Some(SystemTime::now() - Duration::from_millis(20));
                 // Neighbouring files are seldom alike, so deltas are left to the repack.
                 let mut process =
                     self.repo.start("fast-import", &["--quiet", "--done", "--depth=0", "--date-format=now"])?;
@@ -137,6 +150,16 @@ impl Writer {
                 Err(process.finish().err().unwrap_or(error.into()))
             }
             Err(error) => Err(Error::Io(error)),
+        }
+    }
+}
+
+/// A failed save is tried again and again, and each try would leave its half of a pack.
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.running = None;
+        if let Some(since) = self.unfinished_since {
+            self.repo.remove_unfinished(|written| written >= since);
         }
     }
 }

@@ -56,7 +56,7 @@ async fn run() -> io::Result<()> {
     let places = Places {
         tree: sandbox::WORKSPACE.into(),
         owner: None,
-        state: git_dir.join("state.json"),
+        state: git_dir.to_owned(),
         workspace: origin(variable(sandbox::WORKSPACE_REPO_VAR)?, "workspace.git"),
         agent: origin(format!("{host_url}/internal/git/agent.git"), "agent.git"),
     };

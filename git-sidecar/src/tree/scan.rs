@@ -25,7 +25,7 @@ pub(crate) struct Scan {
     pub(crate) changes: Vec<Change>,
     pub(crate) omitted: Vec<(BString, Omission)>,
     /// The size of all the files, changed or not.
-    pub(crate) bytes: u64,
+    pub(crate) bytes: u128,
 }
 
 /// An error is never taken for a deletion: it fails the scan.
@@ -64,15 +64,20 @@ impl Scanner<'_> {
         for entry in folder.entries()?.into_iter().flatten() {
             let Some(entry) = present(entry)? else { break };
             let name = entry.file_name().to_bytes();
-            if matches!(name, b"." | b"..") || (depth == 0 && name == AGENT_FOLDER.as_bytes()) {
+            if matches!(name, b"." | b"..") {
                 continue;
             }
             let Some(stat) = present(fs::statat(folder, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW))? else {
                 continue;
             };
             path.push_str(name);
+            let is_agents = depth == 0 && name == AGENT_FOLDER.as_bytes();
             match FileType::from_raw_mode(stat.st_mode) {
-                FileType::Symlink if name.eq_ignore_ascii_case(b".gitmodules") => self.omit(path, Omission::LinkName),
+                FileType::RegularFile if is_agents => self.omit(path, Omission::Reserved),
+                _ if is_agents => {}
+                FileType::Symlink if path.split_str("/").any(|name| name.eq_ignore_ascii_case(b".gitmodules")) => {
+                    self.omit(path, Omission::LinkName)
+                }
                 FileType::RegularFile | FileType::Symlink => self.file(path, &stat),
                 FileType::Directory if depth == MAX_DEPTH => self.omit(path, Omission::TooDeep),
                 FileType::Directory if self.admits(path) => folders.push((name.to_vec(), mode_of(&stat))),
@@ -102,7 +107,7 @@ impl Scanner<'_> {
             return;
         }
         self.seen.extend(known.map(|(path, _)| path));
-        self.scan.bytes = self.scan.bytes.saturating_add(stamp.size);
+        self.scan.bytes += u128::from(stamp.size);
         if known.is_none_or(|(_, known)| known.stamp != Some(stamp)) {
             self.scan.candidates.push(Candidate { path: path.clone(), size: stamp.size });
         }

@@ -12,21 +12,26 @@ use rustix::{
 use super::{Cursor, Folder, Index, Known, Stamp, open, present};
 use crate::{
     Result,
-    git::{Blob, Repo},
+    git::{Blob, Oid, Repo},
     listing::{Entry, Listing},
 };
 
 const MAX_LINK_BYTES: u64 = 4095;
 
+/// The name under which each file is first written, on the way to `commit`.
+pub(crate) fn draft_name(commit: Oid) -> String {
+    format!(".ax-{commit:.16}")
+}
+
 /// Returns whether the index now equals `listing`.
-pub(crate) fn update(root: &Folder, index: &mut Index, listing: &Listing, repo: &Repo) -> Result<bool> {
+pub(crate) fn update(root: &Folder, index: &mut Index, listing: &Listing, repo: &Repo, draft: &str) -> Result<bool> {
     let mut cursor = Cursor::new(root);
     remove_surplus(&mut cursor, index, listing)?;
     let differs = |&(path, &entry): &(&BString, &Entry)| index.get(path).map(|known| known.entry) != Some(entry);
     let wanted: Vec<(&BString, &Entry)> = listing.iter().filter(differs).collect();
     let oids: Vec<_> = wanted.iter().filter_map(|(_, entry)| entry.oid()).collect();
     let mut blobs = if oids.is_empty() { None } else { Some(repo.blobs(oids)?) };
-    let draft = format!(".ax-{:016x}", rand::random::<u64>());
+
     index.reserve(wanted.len());
     let mut written = Vec::with_capacity(wanted.len());
     for &(path, &entry) in &wanted {

@@ -12,16 +12,21 @@ use crate::{ModelId, Provider};
 const BODY_BYTES: usize = 64 << 10;
 const DETAIL_BYTES: usize = 600;
 const TOO_LONG_CODE: &str = "context_length_exceeded";
-const TOO_LONG: [&str; 8] = [
+const TOO_LONG: [&str; 11] = [
     TOO_LONG_CODE,
     "prompt is too long",
+    "input is too long",
     "context length",
     "context window",
     "context limit",
     "context size",
+    "input length",
+    "prompt length",
     "maximum number of tokens",
     "reduce the length of the messages",
 ];
+/// These come as 429 or 500, though no wait would help.
+const NEVER_FITS: [&str; 2] = ["Request too large", "maximum input length"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
@@ -80,6 +85,7 @@ impl CallError {
     fn from_status(status: StatusCode, wait: Option<Duration>, detail: String) -> Self {
         match status.as_u16() {
             401 => Self::Unauthorized,
+            _ if NEVER_FITS.iter().any(|sign| detail.contains(sign)) => Self::Rejected { status, detail },
             429 => Self::RateLimited { wait, detail },
             code @ (408 | 409 | 500..) => Self::Unavailable { wait, detail: format!("HTTP {code}: {detail}") },
             _ => Self::Rejected { status, detail },
@@ -105,9 +111,11 @@ impl CallError {
 
     /// The provider's words, if they say that the request does not fit the model.
     pub(crate) fn too_long(&self) -> Option<&str> {
-        let Self::Rejected { detail, .. } = self else { return None };
+        let Self::Rejected { status, detail } = self else { return None };
         let words = detail.to_lowercase();
-        TOO_LONG.iter().any(|sign| words.contains(sign)).then_some(detail)
+        let is_said =
+            TOO_LONG.iter().any(|sign| words.contains(sign)) || NEVER_FITS.iter().any(|sign| detail.contains(sign));
+        (is_said || *status == StatusCode::PAYLOAD_TOO_LARGE).then_some(detail)
     }
 
     pub fn into_failure(self, model: &ModelId, provider: &Provider) -> Failure {
@@ -135,7 +143,11 @@ impl CallError {
 fn message(body: &Value) -> String {
     let places = [&body["error"]["message"], &body["error"], &body["message"], &body[0]["error"]["message"]];
     let message = places.into_iter().find_map(Value::as_str).map_or_else(|| body.to_string(), str::to_owned);
-    if body["error"]["code"] == TOO_LONG_CODE { format!("{message} ({TOO_LONG_CODE})") } else { message }
+    // OpenRouter keeps the words of the provider behind it in `raw`.
+    let cause = body["error"]["metadata"]["raw"]
+        .as_str()
+        .or(body["error"]["code"].as_str().filter(|&code| code == TOO_LONG_CODE));
+    cause.map(|cause| format!("{message} ({cause})")).unwrap_or(message)
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -8,9 +8,17 @@ use crate::{CallError, ModelId, Models};
 
 /// A smaller number in a refusal is not a window.
 const SMALLEST: usize = 1024;
-/// What comes before the window in the refusals of Anthropic, OpenAI, vLLM, Gemini and llama.cpp.
-const LEADS: [&str; 5] =
-    [" > ", "maximum context length is ", "configured limit of ", "number of tokens allowed (", "context size ("];
+/// What comes before the window in providers' refusals.
+const LEADS: [&str; 8] = [
+    " > ",
+    "maximum context length is ",
+    "context length is only ",
+    "maximum input length ",
+    "configured limit of ",
+    "number of tokens allowed (",
+    "context size (",
+    "(TPM): Limit ",
+];
 
 #[derive(Default)]
 pub(crate) struct KnownWindows(Mutex<HashMap<ModelId, usize>>);
@@ -31,9 +39,14 @@ impl Models {
 }
 
 impl ModelId {
-    /// What current models have at least.
+    /// What current models have at least. Ollama drops what does not fit without a word, so there is nothing
+    /// to learn from it, and its smallest default is assumed.
     pub fn usual_window(&self) -> usize {
-        if self.name.contains("claude") { 200_000 } else { 128_000 }
+        match &*self.provider {
+            "ollama" => 4096,
+            _ if self.name.contains("claude") => 200_000,
+            _ => 128_000,
+        }
     }
 }
 
@@ -60,6 +73,8 @@ mod tests {
             ("Input tokens exceed the configured limit of 272000 tokens.", Some(272_000)),
             ("The input token count (9) exceeds the maximum number of tokens allowed (1048576).", Some(1_048_576)),
             ("request (5000 tokens) exceeds the available context size (4096 tokens)", Some(4096)),
+            ("Request too large for model `m` on tokens per minute (TPM): Limit 8000, Requested 8457", Some(8000)),
+            ("Requested input length 99009 exceeds maximum input length 8192", Some(8192)),
             ("Your input exceeds the context window of this model.", None),
             ("prompt is too long: 2 tokens > 1 maximum", None),
         ] {

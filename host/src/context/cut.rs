@@ -35,37 +35,33 @@ impl Context {
         // From here on, tokens are as the estimate counts them.
         let window = room.window * estimate / size.min(estimate * MAX_DENSITY);
         let (tails, taken) = (self.tails(), room.fixed + summary_tokens(room.window));
-        let (mut most, mut ample) = ((window * 3 / 4).saturating_sub(taken), (window / 2).saturating_sub(taken));
-        if room.was_refused {
-            (most, ample) = (most.min(tails[0] * 7 / 8), ample.min(tails[0] / 2));
-        }
+        let share = |twentieths: usize, eighths_if_refused: usize| {
+            let share = (window * twentieths / 20).saturating_sub(taken);
+            if room.was_refused { share.min(tails[0] * eighths_if_refused / 8) } else { share }
+        };
+        // What leaves room for many turns; what needs no summary yet; and what the model can still take.
+        let (ample, most, utmost) = (share(10, 4), share(15, 7), share(18, 7));
         let starts: Vec<usize> = (0..self.lines.len()).filter(|&at| self.starts_a_turn(at)).collect();
         let current = starts.last().copied();
-        let request = current.map_or(0, |at| self.lines[at].tokens);
+        let request = current.map(|at| self.lines[at].tokens).or(self.request.as_ref().map(tokens::in_message))?;
         // No summary would make room for it, and the conversation would be cut down for nothing.
-        if request > room.window * 3 / 2 {
+        if room.fixed + request > room.window {
             return None;
         }
+        let first_within = |places: &[usize], tokens: usize| places.iter().copied().find(|&at| tails[at] <= tokens);
         let recent = &starts[starts.len().saturating_sub(RECENT_TURNS + 1)..];
-        // With the summary ending in an earlier turn, what is left of that turn counts as one.
-        let whole = recent.iter().take(2).copied().find(|&at| tails[at] <= most);
-        let fewer =
-            || recent.iter().copied().find(|&at| tails[at] <= ample).or(current.filter(|&at| tails[at] <= most));
-        let at =
-            whole.or_else(fewer).unwrap_or_else(|| self.within_turn(current, &tails, ample.saturating_sub(request)));
+        let is_round = |&at: &usize| matches!(self.lines[at].message, Message::Assistant { .. });
+        let rounds: Vec<usize> = (current.unwrap_or(0)..self.lines.len()).filter(is_round).collect();
+        let at = first_within(&recent[..recent.len().min(2)], most)
+            .or_else(|| first_within(recent, ample))
+            .or_else(|| current.filter(|&at| tails[at] <= most || rounds.is_empty()))
+            .or_else(|| first_within(&rounds, ample.saturating_sub(request)))
+            // The model has not seen the last round's results yet.
+            .or_else(|| first_within(&rounds[rounds.len().saturating_sub(1)..], utmost.saturating_sub(request)))
+            .unwrap_or(self.lines.len());
         let last = self.lines.last()?.place;
         let place = self.lines.get(at).map_or(Place { message: last.message + 1, ..last }, |line| line.place);
         self.lines[..at].iter().any(|line| !line.is_request || line.place.turn < place.turn).then_some(place)
-    }
-
-    /// The start of the first round from which the rest fits, or else the end.
-    fn within_turn(&self, start: Option<usize>, tails: &[usize], room: usize) -> usize {
-        let rounds = start.unwrap_or(0)..self.lines.len();
-        let mut rounds = rounds.filter(|&at| matches!(self.lines[at].message, Message::Assistant { .. }));
-        match rounds.find(|&at| tails[at] <= room) {
-            Some(at) => at,
-            None => start.filter(|&at| at + 1 == self.lines.len()).unwrap_or(self.lines.len()),
-        }
     }
 
     fn starts_a_turn(&self, at: usize) -> bool {

@@ -29,7 +29,7 @@ struct Line {
     tokens: usize,
     /// Whether it is the last message of its turn's request.
     is_request: bool,
-    /// For a reply to this very context: the provider's own count of the tokens up to its end.
+    /// For a reply to this very context: the tokens up to its end, by the provider's own count of the call.
     counted: Option<usize>,
 }
 
@@ -83,22 +83,28 @@ fn lines_of(turn: &TurnRecord, time: Option<i64>, made_at: (i64, u32)) -> impl I
     let messages = turn.request.messages.iter().cloned().chain(turn.journal.messages()).chain(ending);
     let mut replies = (0..).zip(turn.journal.replies());
     messages.enumerate().map(move |(position, mut message)| {
-        let (is_request, mut counted) = (position + 1 == asked, None);
+        let (is_request, mut prompt) = (position + 1 == asked, None);
         match &mut message {
             Message::User(parts) if is_request => {
                 parts.extend(time.map(|time| Part::Text(format!("[Sent at about {}]", clock(time)))));
             }
             Message::Assistant { model: Some(_), blocks } => {
                 let reply = replies.next().filter(|&(round, _)| (turn.number, round) >= made_at);
-                counted = reply.and_then(|(_, reply)| reply.usage.total().try_into().ok());
-                // Thinking is signed together with all that came before it, which the summary has replaced.
-                blocks.retain(|block| turn.number >= made_at.0 || !matches!(block, Block::Thinking(_)));
+                prompt = reply.and_then(|(_, reply)| usize::try_from(reply.usage.prompt()).ok());
+                blocks.retain(|block| reply.is_some() || !is_bound_to_its_past(block));
             }
             _ => {}
         }
         let place = Place { turn: turn.number, message: position };
-        Line { place, tokens: tokens::in_message(&message), message, is_request, counted }
+        let tokens = tokens::in_message(&message);
+        Line { place, tokens, message, is_request, counted: prompt.map(|prompt| prompt.saturating_add(tokens)) }
     })
+}
+
+/// Anthropic signs thinking together with all that came before it, which a summary replaces. Other providers'
+/// thinking has no `type`, and some refuse a tool call that comes back without it.
+fn is_bound_to_its_past(block: &Block) -> bool {
+    matches!(block, Block::Thinking(verbatim) if verbatim.get("type").is_some())
 }
 
 fn clock(ms: i64) -> String {

@@ -28,7 +28,7 @@ fn take_a_round(rng: &mut StdRng, turn: &mut TurnRecord, round: u32) -> bool {
     let calls = rng.random_range(0..4);
     let call =
         |index| ToolCall { id: format!("{}.{round}.{index}", turn.number), name: "bash".into(), input: ().into() };
-    let blocks = [Block::Thinking("hmm".into()), Block::Text(words(rng))];
+    let blocks = [Block::Thinking(serde_json::json!({"type": "thinking"})), Block::Text(words(rng))];
     let blocks = blocks.into_iter().chain((0..calls).map(call).map(Block::ToolCall)).collect();
     let reply = Reply { model: "a/b".into(), blocks, stop: Stop::Done, usage: Usage::default() };
     turn.journal.add(Step::Reply { round, reply });
@@ -62,7 +62,9 @@ fn any_conversation_fits_keeps_its_request_and_its_pairs_and_changes_its_prefix_
         let (mut turns, mut now, mut before) = (Vec::new(), 0, (String::new(), Vec::new()));
         for number in 1..30 {
             now += rng.random_range(0..7 * MINUTE_MS);
-            turns.push(turn(number, now, format!("request {number}: {}", words(rng))));
+            let pasted =
+                if rng.random_bool(0.1) { "x".repeat(tokens::as_bytes(room.window * 2 / 5)) } else { words(rng) };
+            turns.push(turn(number, now, format!("request {number}: {pasted}")));
             for round in 0.. {
                 let until = Context::of(&turns).cut(Room { was_refused: rng.random_bool(0.03), ..room });
                 if let Some(until) = until {
@@ -75,7 +77,7 @@ fn any_conversation_fits_keeps_its_request_and_its_pairs_and_changes_its_prefix_
                 let (postscript, messages) = (context.postscript(), context.into_messages());
                 assert_each_result_follows_its_call(&messages, seed);
                 assert!(
-                    room.fixed + messages.iter().map(tokens::in_message).sum::<usize>() <= room.window * 4 / 5,
+                    room.fixed + messages.iter().map(tokens::in_message).sum::<usize>() <= room.window * 19 / 20,
                     "seed {seed}"
                 );
                 assert!(format!("{messages:?}").contains(&format!("request {number}:")), "seed {seed}");

@@ -5,7 +5,7 @@ use ax_git_sidecar::report::Proposed;
 use ax_protocol::{
     Code, Failure, IdentityFile, ToolOutput,
     ipc::CallRef,
-    tools::{IdentityPropose, IdentityWrite, Tool, UserWrite},
+    tools::{IdentityPropose, IdentityWrite, ProposalList, Tool, UserWrite},
 };
 use ax_store::{Commit, ProposalFilter};
 
@@ -23,7 +23,7 @@ impl Governance {
             Tool::IdentityWrite(write) => self.write_identity(turn, call, write, false).await,
             Tool::IdentityPropose(IdentityPropose(write)) => self.write_identity(turn, call, write, true).await,
             Tool::UserWrite(UserWrite { content, .. }) => self.write_user(turn, &content).await,
-            Tool::ProposalList(_) => self.list_proposals(turn).await,
+            Tool::ProposalList(ProposalList { status }) => self.list_proposals(turn, status).await,
             _ => return Err(Code::InvalidRequest.because("that tool does not run in the host")),
         };
         Ok(outcome.unwrap_or_else(|failure| ToolOutput::error(format!("It could not be done: {failure}."))))
@@ -74,14 +74,20 @@ impl Governance {
     }
 
     /// An admin is told only how many others there are, since their words would reach a session that is trusted.
-    async fn list_proposals(&self, turn: &LiveTurn) -> Result<ToolOutput, Failure> {
+    async fn list_proposals(&self, turn: &LiveTurn, status: Option<String>) -> Result<ToolOutput, Failure> {
+        let Ok(status) = serde_json::from_value(status.into()) else {
+            return Ok(refused("`status` must be pending, approved or denied"));
+        };
         let (agents, author) = (Some(std::slice::from_ref(&turn.agent.id)), Some(&turn.owner));
-        let own = self.store.proposals(&ProposalFilter { agents, author, limit: LISTED, ..Default::default() }).await?;
+        let own = self
+            .store
+            .proposals(&ProposalFilter { agents, author, status, limit: LISTED, ..Default::default() })
+            .await?;
         let line = |proposal: &ax_store::Proposal| {
             format!("{} {} {}: {}", proposal.id, proposal.status.as_str(), proposal.files.join(", "), proposal.reason)
         };
         let mut lines: Vec<String> = own.iter().map(line).collect();
-        lines.extend(own.is_empty().then(|| "This user has made no proposals.".to_owned()));
+        lines.extend(own.is_empty().then(|| "This user has no such proposals.".to_owned()));
         if turn.agent.is_admin(&turn.owner) {
             let pending = self.pending(&turn.agent.id, None).await?;
             lines.push(format!(

@@ -4,7 +4,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use ax_models::{ModelId, Models, Request};
-use ax_protocol::{Code, Failure, TurnId, Usage};
+use ax_protocol::{Code, Failure, Stop, TurnId, Usage};
 use ax_store::{Step, Store};
 use futures::StreamExt;
 use parking_lot::Mutex;
@@ -90,7 +90,9 @@ impl Tab {
         while let Some(event) = events.next().await {
             self.follow(&event);
             if let ax_models::Event::Done(reply) = event {
-                return reply.map(|reply| reply.text());
+                let reply = reply?;
+                let declined = || Code::ProviderRejected.because(format!("{} declined to write it", reply.model));
+                return if reply.stop == Stop::Refusal { Err(declined()) } else { Ok(reply.text()) };
             }
         }
         Err(Code::Internal.because("the model call ended without an outcome"))

@@ -4,7 +4,6 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -75,7 +74,7 @@ impl Bench {
     async fn restore(&self) {
         let (mut ours, mut plain) = (Samples::default(), Samples::default());
         let repositories = self.host.path("data/git");
-        let workspace = newest(&repositories);
+        let workspace = self.host.workspace_repository();
         for round in 0..self.rounds {
             self.quiet().await;
             self.host.model.take_received();
@@ -121,9 +120,4 @@ impl Bench {
         rustix::fs::sync();
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
-}
-
-fn newest(folder: &Path) -> PathBuf {
-    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
-    entries.max_by_key(|entry| entry.metadata().unwrap().modified().unwrap()).unwrap().path()
 }

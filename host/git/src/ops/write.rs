@@ -56,7 +56,7 @@ impl Op for Draft {
         let (base, mut writer) = (Snapshot::load(repo, self.base)?, Writer::new(repo));
         let listing = edited(base.listing.clone(), self.edits, &mut writer)?;
         if listing == base.listing {
-            return Ok(None);
+            return writer.flush().map(|()| None);
         }
         Ok(base.extend(&mut writer, listing, Target::Aside(&hidden(&self.name)?), &self.message)?.commit)
     }
@@ -122,12 +122,13 @@ impl Op for Replay {
             for changes in &steps {
                 let Merged { listing, conflicts } = merge::merge(&mut writer, &current, changes)?;
                 if !conflicts.is_empty() {
+                    writer.flush()?;
                     return Ok(Replayed::Conflicts(conflicts.into_iter().map(|conflict| conflict.path).collect()));
                 }
                 current = listing;
             }
             if current == head.listing {
-                return Ok(Replayed::Unchanged);
+                return writer.flush().map(|()| Replayed::Unchanged);
             }
             match head.extend(&mut writer, current, Target::Main, &self.message) {
                 // A sidecar's push does not wait for the lock.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use ax_crds::{NETWORK_ISOLATED, READY};
 use ax_git::{RepoId, ops::Head};
-use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
+use ax_protocol::{AgentId, Code, Failure, SandboxId, SessionId, TurnId};
 use tokio::time::{Instant, timeout};
 
 use super::{Offer, Pods, claims::Demand, pool_changed, pool_subject, sandbox_changed, sandbox_subject};
@@ -44,10 +44,13 @@ impl Sandboxes for Pods {
     }
 
     async fn discard(&self, session: &SessionId) -> Result<(), Failure> {
-        match self.ipc.store.binding_of(session).await? {
-            Some(binding) => self.release(&binding.sandbox).await,
-            None => Ok(()),
+        let Some(binding) = self.ipc.store.binding_of(session).await? else { return Ok(()) };
+        let is_owing = matches!(self.ipc.store.turn_to_save(&binding.sandbox, session).await?, Some((_, true)));
+        if is_owing && !self.can_save(&binding.agent).await {
+            let cause = "the session has files that are not in git yet; delete it once the git server is back";
+            return Err(Code::Unavailable.because(cause));
         }
+        self.release(&binding.sandbox).await
     }
 }
 
@@ -61,9 +64,13 @@ impl Pods {
         !matches!(binding, Ok(None))
     }
 
-    /// A pod saves once more as it ends, so none is released while the git server is away.
+    /// A pod saves once more as it ends, for which it needs the git server.
+    async fn can_save(&self, agent: &AgentId) -> bool {
+        self.workspaces.git.run(&RepoId::of_agent(agent), Head).await.is_ok()
+    }
+
     async fn make_room(&self, agent: &Agent) -> Result<(), Failure> {
-        if self.workspaces.git.run(&RepoId::of_agent(&agent.id), Head).await.is_ok()
+        if self.can_save(&agent.id).await
             && let Some(idlest) =
                 self.ipc.store.release_idlest(&agent.id, agent.resource.spec.sandbox.max_sessions).await?
         {

@@ -13,7 +13,7 @@ use std::{
 
 use ax_git::{RepoId, Server};
 use ax_git_sidecar::{Keeper, Origin, Places};
-use ax_protocol::{Code, Failure, SandboxId, SessionId, ipc::Pulled};
+use ax_protocol::{Failure, SandboxId, SessionId, ipc::Pulled};
 use ax_store::{THIS_MACHINE, Tenancy};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
@@ -27,7 +27,7 @@ use crate::{
 
 const TREE: &str = "tree";
 const TENANCY: &str = "tenancy.json";
-const STATE: &str = "state.json";
+
 const RETRY: Duration = Duration::from_secs(3);
 
 pub(crate) struct Checkouts {
@@ -133,7 +133,7 @@ impl Checkouts {
         let places = Places {
             tree: tree.to_owned(),
             owner: self.owner,
-            state: tree.with_file_name(STATE),
+            state: self.folder(&tenancy.session),
             workspace: origin(&repo),
             agent: origin(&RepoId::of_agent(&tenancy.agent)),
         };
@@ -145,13 +145,12 @@ impl Checkouts {
         let (folder, trash) = (self.folder(&checkout.tenancy.session), self.dir.runtime(&random::id()));
         if !*is_closed {
             let is_unused = tokio::fs::try_exists(folder.join(TREE)).await.is_ok_and(|exists| !exists);
-            if !is_unused && checkout.keeper.close().await.is_err_and(|failure| failure.code != Code::Conflict) {
+            if !is_unused && checkout.keeper.close().await.is_err() {
                 return false;
             }
             // In one step, so that a crash can't leave half a tree to be saved as deletions.
-            if tokio::fs::rename(folder, &trash).await.is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
-                return false;
-            }
+            // If it fails, the next lease or the next host finds the folder as it is.
+            tokio::fs::rename(folder, &trash).await.ok();
             self.open.lock().remove(&checkout.tenancy.session);
             *is_closed = true;
             // What is left of it goes at the next start.
