@@ -72,9 +72,13 @@ impl Mirror {
         }
         let (target, draft) = (Snapshot::load(&self.repo, moving_to)?.listing, moving_to.map(tree::draft_name));
         let (mut cursor, empty) = (Cursor::new(root), Oid::of_blob(b""));
-        for Change { path, after, .. } in self.find(root, MOST_HASHED, None)?.changes {
+        for Change { path, before, after } in self.find(root, MOST_HASHED, None)?.changes {
             let is_draft = draft.as_ref().is_some_and(|draft| draft.as_bytes() == listing::split(&path).1);
-            if is_draft || (lost_power && after.is_none_or(|entry| entry.oid() == Some(empty))) {
+            let is_unfinished = matches!((before, after), (None, Some(Entry::File { mode: tree::UNFINISHED, .. })));
+            if is_draft
+                || (is_unfinished && target.contains_key(&path))
+                || (lost_power && after.is_none_or(|entry| entry.oid() == Some(empty)))
+            {
                 if let Some((folder, name)) = cursor.seek(&path)?.filter(|_| after.is_some()) {
                     folder.remove_file(name)?;
                 }

@@ -21,7 +21,7 @@ pub(crate) use self::{
     folder::{Access, Cursor, Folder},
     read::{Content, open},
     scan::{Candidate, Scan, scan},
-    write::{draft_name, update},
+    write::{UNFINISHED, draft_name, update},
 };
 use crate::listing::Entry;
 

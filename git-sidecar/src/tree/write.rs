@@ -17,8 +17,10 @@ use crate::{
 };
 
 const MAX_LINK_BYTES: u64 = 4095;
+/// The mode of a file until all of it is written, by which half of one is known after a crash.
+pub(crate) const UNFINISHED: u32 = 0;
 
-/// The name under which each file is first written, on the way to `commit`.
+/// The name under which a file that replaces another is first written, on the way to `commit`.
 pub(crate) fn draft_name(commit: Oid) -> String {
     format!(".ax-{commit:.16}")
 }
@@ -40,7 +42,7 @@ pub(crate) fn update(root: &Folder, index: &mut Index, listing: &Listing, repo: 
         let place = Place { folder, name, known: index.get(path).copied() };
         let known = match (entry, blob) {
             (Entry::Folder { mode }, _) => folder.make(name, mode)?.then_some(Known { entry, stamp: None }),
-            (_, blob) => blob.map_or(Ok(None), |blob| place.replace(entry, blob, draft.as_bytes()))?,
+            (_, blob) => blob.map_or(Ok(None), |blob| place.put(entry, blob, draft.as_bytes()))?,
         };
         if let Some(known) = known {
             index.insert(path.clone(), Known { stamp: None, ..known });
@@ -118,41 +120,45 @@ impl Place<'_> {
         Ok(state != State::Changed)
     }
 
-    /// Writes under the name `draft` first, so that a crash leaves no half file to be taken for an edit.
-    fn replace(&self, entry: Entry, blob: Blob<'_>, draft: &[u8]) -> io::Result<Option<Known>> {
-        let replace = || {
-            let file = match entry {
-                Entry::File { mode, .. } => self.write_file(draft, mode, blob)?.map(Some),
-                _ => self.write_link(draft, blob)?.map(|()| None),
-            };
-            let expected = if self.known.is_some() { State::AsKnown } else { State::Missing };
-            let Some(file) = file else { return Ok(None) };
-            if self.state()? != expected || present(fs::renameat(self.folder, draft, self.folder, self.name))?.is_none()
-            {
-                return Ok(None);
-            }
-            let stamp = file.map(fs::fstat).transpose()?.as_ref().map(Stamp::of);
-            Ok(Some(Known { entry, stamp }))
+    /// `None` if the tree has something else there than the index says.
+    fn put(&self, entry: Entry, blob: Blob<'_>, draft: &[u8]) -> io::Result<Option<Known>> {
+        // What replaces something is written apart first, so that the old content is whole until the new is.
+        let name = if self.known.is_some() { draft } else { self.name };
+        let file = match entry {
+            Entry::File { mode, .. } => self.write_file(name, mode, blob)?.map(Some),
+            _ => self.write_link(name, blob)?.map(|()| None),
         };
-        let replaced = replace();
-        if !matches!(replaced, Ok(Some(_))) {
-            self.folder.remove_file(draft)?;
+        let Some(file) = file else { return Ok(None) };
+        if self.known.is_some() && !self.replace_with(draft)? {
+            return self.folder.remove_file(draft).map(|()| None);
         }
-        replaced
+        Ok(Some(Known { entry, stamp: file.map(fs::fstat).transpose()?.as_ref().map(Stamp::of) }))
+    }
+
+    fn replace_with(&self, draft: &[u8]) -> io::Result<bool> {
+        Ok(self.state()? == State::AsKnown
+            && present(fs::renameat(self.folder, draft, self.folder, self.name))?.is_some())
     }
 
     fn write_file(&self, name: &[u8], mode: u32, blob: Blob<'_>) -> io::Result<Option<File>> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let Some(fd) = present(fs::openat(self.folder, name, flags, Mode::RUSR))? else { return Ok(None) };
-        let mut file = File::from(fd);
-        blob.copy_to(&mut file)?;
-        self.folder.give(&file, b"")?;
-        fs::fchmod(&file, Mode::from_raw_mode(mode))?;
-        Ok(Some(file))
+        let created = created(fs::openat(self.folder, name, flags, Mode::from_raw_mode(UNFINISHED)))?;
+        let Some(mut file) = created.map(File::from) else { return Ok(None) };
+        let write = || {
+            blob.copy_to(&mut file)?;
+            self.folder.give(&file, b"")?;
+            Ok(fs::fchmod(&file, Mode::from_raw_mode(mode))?)
+        };
+        write().map(|()| Some(file)).or_else(|error| self.folder.remove_file(name).and(Err(error)))
     }
 
     fn write_link(&self, name: &[u8], blob: Blob<'_>) -> io::Result<Option<()>> {
         let Some(target) = blob.up_to(MAX_LINK_BYTES)? else { return Ok(None) };
-        present(fs::symlinkat(target, self.folder, name))?.map(|()| self.folder.give(self.folder, name)).transpose()
+        created(fs::symlinkat(target, self.folder, name))?.map(|()| self.folder.give(self.folder, name)).transpose()
     }
+}
+
+/// `None` if the name is taken, or its folder has gone.
+fn created<T>(result: rustix::io::Result<T>) -> io::Result<Option<T>> {
+    if matches!(result, Err(Errno::EXIST)) { Ok(None) } else { present(result) }
 }

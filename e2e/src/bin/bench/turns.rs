@@ -29,6 +29,7 @@ pub(crate) async fn run() {
         running_session(&host, &mut floor, turns, label).await;
     }
     unnamed_conversation(&host, &mut floor).await;
+    compacted_session().await;
     host.run("tools", [bash("seq 3000 > file")]).await;
     tool_steps(&host, &mut floor, "`bash true`", bash("true"), || {
         drop(Command::new("/bin/bash").env_clear().args(["-c", "true"]).output())
@@ -143,6 +144,21 @@ async fn running_session(host: &Host, floor: &mut Floor, length: usize, label: &
     }
     turns.report_start(&format!("Session of {label}"));
     turns.report_whole(&format!("Session of {label}"));
+}
+
+/// The turns that are summarised away must cost nothing.
+async fn compacted_session() {
+    let host =
+        Host::with(&[agent("main", &["anthropic/scripted"], Value::Null)], &[("AX_CONTEXT_TOKENS", "16000")]).await;
+    let (mut floor, mut turns, filler) = (Floor::new(&host).await, Turns::default(), "word ".repeat(200));
+    for _ in 0..2000 {
+        host.send("long", &filler).await;
+        host.model.take_received();
+    }
+    for _ in 0..ROUNDS {
+        turns.sample(&host, &mut floor, named("long", &filler)).await;
+    }
+    turns.report_whole("Session of 2,000 turns of 1 KB, in a window of 16,000 tokens");
 }
 
 async fn unnamed_conversation(host: &Host, floor: &mut Floor) {

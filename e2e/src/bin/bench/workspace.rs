@@ -11,12 +11,14 @@ use ax_e2e::{
     client::Client,
     git::git,
     local::{Host, agent},
-    model::{bash, say},
+    model::{bash, say, script},
     stdout_of,
 };
 use serde_json::Value;
 
 use crate::report::{self, Samples};
+
+const PUSH: &str = "push -q origin HEAD:main";
 
 pub(crate) async fn run() {
     for (files, rounds) in [(100, 30), (10_000, 9)] {
@@ -25,6 +27,8 @@ pub(crate) async fn run() {
         bench.first_save().await;
         bench.restore().await;
         bench.save("3 files changed", "for f in d0/f0 d0/f1 d0/f2; do echo $RANDOM >> $f; done").await;
+        bench.diff_and_undo().await;
+        bench.clone_over_http().await;
     }
 }
 
@@ -70,6 +74,42 @@ impl Bench {
         report::time(&format!("Save {} files, {label}", self.files), &ours, "git add, commit, push", plain.median());
     }
 
+    async fn diff_and_undo(&self) {
+        let [mut diff, mut show, mut undo, mut revert] = [(); 4].map(|()| Samples::default());
+        for _ in 0..self.rounds {
+            let edit = "echo $RANDOM >> d0/f0";
+            let turn = self.host.send("s", &script([bash(edit)])).await.header("x-request-id").to_owned();
+            self.plain_commit(edit).await;
+            diff.time(self.host.get(&format!("/v1/turns/{turn}/diff"))).await.ok();
+            show.time(self.git("plain.git", "show")).await;
+            undo.time(self.host.post(&format!("/v1/turns/{turn}/undo"), serde_json::json!({}))).await.ok();
+            revert.time(self.plain(&["revert --no-edit HEAD", PUSH])).await;
+        }
+        report::time(&format!("Diff of a turn, among {} files", self.files), &diff, "git show", show.median());
+        report::time(
+            &format!("Undo of a turn, among {} files", self.files),
+            &undo,
+            "git revert, push",
+            revert.median(),
+        );
+    }
+
+    async fn clone_over_http(&self) {
+        let (mut ours, mut plain) = (Samples::default(), Samples::default());
+        let urls = [self.host.git_url("main/workspace.git"), self.host.workspace_repository().display().to_string()];
+        for round in 0..self.rounds {
+            for (kind, (url, samples)) in urls.iter().zip([&mut ours, &mut plain]).enumerate() {
+                samples.time(self.git("", &format!("clone -q --bare --no-local {url} bare{kind}-{round}"))).await;
+            }
+        }
+        report::time(
+            &format!("Clone of {} files over /git/", self.files),
+            &ours,
+            "the same over a pipe",
+            plain.median(),
+        );
+    }
+
     /// From the first model call of a new session to the second, with `true` run in between.
     async fn restore(&self) {
         let (mut ours, mut plain) = (Samples::default(), Samples::default());
@@ -105,10 +145,14 @@ impl Bench {
         self.git("plain.git", "config core.fsync committed,reference").await;
         self.quiet().await;
         let started = Instant::now();
-        for step in ["add --all", "commit -q -m save", "push -q origin HEAD:main"] {
+        self.plain(&["add --all", "commit -q -m save", PUSH]).await;
+        started.elapsed()
+    }
+
+    async fn plain(&self, steps: &[&str]) {
+        for step in steps {
             self.git("plain", &format!("-c core.fsync=none -c gc.auto=0 -c maintenance.auto=false {step}")).await;
         }
-        started.elapsed()
     }
 
     async fn git(&self, folder: &str, arguments: &str) {
