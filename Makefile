@@ -5,7 +5,7 @@ export CARGO_TARGET_DIR ?= $(CURDIR)/target
 CRDS := charts/ax/crds
 VENV := $(CARGO_TARGET_DIR)/venv
 
-.PHONY: run test test-postgres e2e lint generate check-generated images bench bench-cluster help
+.PHONY: run test test-postgres e2e lint lint-workflows generate check-generated images bench bench-local bench-cluster help
 .NOTPARALLEL:
 
 run: ## Build ax and serve an agent on 127.0.0.1:8080; ARGS are passed to `ax serve`
@@ -24,11 +24,14 @@ test-postgres: $(VENV)/installed ## Run the store's and the local tests on a tem
 	scripts/with-postgres cargo test --workspace --locked --test store --test local
 
 e2e: $(VENV)/installed ## Run the cluster tests in the cluster that KUBECONFIG names, or else in kind
-	PROFILE=$(PROFILE) scripts/with-cluster cargo test --workspace --locked --features ax-e2e/cluster --test cluster -- --test-threads 1
+	PROFILE=$(PROFILE) scripts/with-cluster cargo test --workspace --locked --features ax-e2e/cluster --test cluster -- --test-threads 1 $(ARGS)
 
 lint: ## Check formatting, and run clippy with warnings denied
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
+
+lint-workflows: ## Check the GitHub Actions workflows; needs actionlint
+	actionlint .github/workflows/*.yaml
 
 generate: ## Write the chart's CRDs from the Rust types
 	cargo build --workspace --locked --example generate
@@ -42,7 +45,11 @@ check-generated: ## Fail if the chart's CRDs differ from the Rust types
 images: ## Build ax-host:dev and ax-agent:dev
 	PROFILE=$(PROFILE) scripts/images ax-host ax-agent
 
-bench: ## Measure local mode beside its floors and peers
+bench: bench-local ## Measure local mode, and then the cluster that KUBECONFIG names
+	@if [ -n "$$KUBECONFIG" ]; then $(MAKE) bench-cluster; \
+	else echo "No cluster was measured: set KUBECONFIG, or run 'make bench-cluster' for one in kind."; fi
+
+bench-local: ## Measure local mode beside its floors and peers
 	@scripts/need cc bwrap git nginx
 	cargo build --workspace --release --locked
 	$(CARGO_TARGET_DIR)/release/bench local

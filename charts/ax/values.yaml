@@ -1,9 +1,16 @@
+# values.schema.json refuses any key that is not here.
+
 host:
   # Also holds the operator and the git server. `make images` builds it.
   image: {repository: ax-host, tag: dev, pullPolicy: IfNotPresent}
   replicas: 1
+  # In place of `replicas`. It needs the metrics API.
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 5, targetCPUUtilizationPercentage: 300}
+  # How long a replica that is told to stop lets its turns run. It stops as soon as they have ended.
+  drainSeconds: 3600
   # Variables for the host, such as OPENAI_BASE_URL or AX_LLM_TIMEOUT_MS. Keys belong in providers.existingSecret.
   env: {}
+  podAnnotations: {}
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 2Gi}
@@ -13,17 +20,44 @@ agent:
   image: {repository: ax-agent, tag: dev, pullPolicy: IfNotPresent}
 
 operator:
+  # One leads, and the others wait to take over.
+  replicas: 2
+  podAnnotations: {}
   resources:
-    requests: {cpu: 20m, memory: 32Mi}
-    limits: {memory: 256Mi}
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 512Mi}
+
+# Namespaces whose Agents are served too, as NAMESPACE/NAME. Each must exist, and be served by no other release.
+watchNamespaces: []
 
 providers:
   # A Secret whose keys become the host's variables: ANTHROPIC_API_KEY, OPENAI_API_KEY and so on.
+  # Keys and base URLs are followed as they change.
   existingSecret: ""
 
 sandbox:
   # When false, sandboxes serve even where no NetworkPolicy is enforced, and can then reach whatever a pod can.
   requireNetworkIsolation: true
+  priorityClassName: ""
+  sidecarResources:
+    requests: {cpu: 5m, memory: 16Mi}
+    limits: {memory: 1Gi}
+  # An Agent's spec.sandbox takes the place of each of the rest.
+  runtimeClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # The Secret has the certificate. Turn TLS off only if it ends before the Ingress.
+  tls: {enabled: true, secretName: ax-tls}
+  # Added to those with which ingress-nginx and HAProxy pass streams, and in place of any of the same name.
+  annotations: {}
 
 git:
   # The volume that holds every workspace and every agent's own files, with their history.
@@ -49,5 +83,21 @@ nats:
   resources:
     requests: {cpu: 20m, memory: 32Mi}
 
+crds:
+  # Helm installs CRDs but never updates them, so a Job does. When false, apply crds/ yourself before an upgrade.
+  upgrade: true
+
+# Has a drain take the host's and the operator's pods one at a time.
+podDisruptionBudgets: true
+
 # Names of Secrets with which every pod of the chart, and every sandbox, pulls its image.
 imagePullSecrets: []
+
+# For the chart's own pods, but not for sandboxes.
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+
+egress:
+  # The private ranges that an Agent's egress.allowPrivate may reach. Sandboxes have no egress in this version.
+  privateCidrs: []

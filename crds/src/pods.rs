@@ -3,6 +3,8 @@
 //! The host has no rights on pods. It learns a pod's Agent and template from the pod's name, for which
 //! the API server vouches when it reviews the pod's token.
 
+use sha2::{Digest, Sha256};
+
 pub const AGENT_LABEL: &str = "ax.dev/agent";
 pub const STATE_LABEL: &str = "ax.dev/state";
 pub const WARM: &str = "warm";
@@ -30,4 +32,9 @@ impl std::fmt::Display for PodName<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}-{}-{}", self.agent, self.template, self.suffix)
     }
+}
+
+/// Short enough for a pod's name.
+pub fn hash(spec: &serde_json::Value) -> String {
+    hex::encode(&Sha256::digest(spec.to_string())[..4])
 }

@@ -3,7 +3,7 @@
 use reqwest::{Method, RequestBuilder, Response, header::HeaderMap};
 use serde_json::{Value, json};
 
-use crate::model::{Step, script};
+use crate::model::{Step, bash, script};
 
 #[derive(Clone)]
 pub struct Client {
@@ -79,6 +79,16 @@ impl Client {
     /// The answer to a turn in which the model takes `steps`.
     pub async fn run(&self, session: &str, steps: impl IntoIterator<Item = Step>) -> String {
         self.send(session, &script(steps)).await.text()
+    }
+
+    /// The name of the pod that serves the session.
+    pub async fn pod_of(&self, session: &str) -> String {
+        self.run(session, [bash("printf $HOSTNAME")]).await
+    }
+
+    #[must_use]
+    pub fn with_agent(&self, agent: &str) -> Self {
+        Self { agent: agent.into(), ..self.clone() }
     }
 
     /// Starts a turn, and returns once its stream, named events included, has shown `sign`.

@@ -49,7 +49,7 @@ impl Snapshot {
         files.into_iter().for_each(|(path, entry)| add(&mut listing, path, entry));
         if let Some(oid) = modes {
             let text = repo.blobs([oid])?.next_blob()?.up_to(MAX_MODES_BYTES)?.unwrap_or_default();
-            for line in String::from_utf8_lossy(&text).lines() {
+            for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
                 apply_mode(&mut listing, line.trim());
             }
         }

@@ -1,15 +1,16 @@
 //! Who is calling: the admin token, and users' keys.
 
-use ax_protocol::{Code, Failure, Token, UserId};
+use ax_protocol::{AgentId, Code, Failure, Token, UserId};
 use ax_store::Store;
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
 use crate::random;
 
-/// Names that no key can be made for. The admin token's conversations belong to one of them.
+/// Begins the names of users who are no person. No key can be made for one, unless it is an agent's service user.
 const RESERVED_PREFIX: &str = "ax:";
 pub(crate) const ADMIN: &str = "ax:admin";
+const SERVICE_PREFIX: &str = "ax:service:";
 const MAX_USER_BYTES: usize = 254;
 
 /// Someone whose token has been checked. Only this module can make one.
@@ -20,6 +21,11 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
+    /// For work that an agent is given through the Kubernetes API, which has checked who gave it.
+    pub(crate) fn service(agent: &AgentId) -> Self {
+        Self { user: service_user(agent), admin: false }
+    }
+
     pub(crate) fn user(&self) -> &UserId {
         &self.user
     }
@@ -60,7 +66,7 @@ impl Keys {
                 Code::InvalidRequest.because(format!("user: must be 1 to {MAX_USER_BYTES} bytes of plain text"))
             );
         }
-        if name.starts_with(RESERVED_PREFIX) {
+        if name.starts_with(RESERVED_PREFIX) && !is_service(user) {
             return Err(
                 Code::InvalidRequest.because(format!("user: names that begin with {RESERVED_PREFIX} are reserved"))
             );
@@ -74,6 +80,15 @@ impl Keys {
 /// The one spelling of a user's name: `Ada@Example.com ` and `ada@example.com` are the same person.
 pub(crate) fn user_id(name: &str) -> UserId {
     UserId::new(name.trim().to_lowercase())
+}
+
+/// Owns the conversations that an agent has with nobody.
+pub(crate) fn service_user(agent: &AgentId) -> UserId {
+    UserId::new(format!("{SERVICE_PREFIX}{agent}"))
+}
+
+pub(crate) fn is_service(user: &UserId) -> bool {
+    user.as_str().starts_with(SERVICE_PREFIX)
 }
 
 /// Tokens are long and random, so a fast hash is enough.

@@ -3,7 +3,7 @@
 //!
 //! A request enters through `api`, becomes a turn in `turn`, and is handed to a sandbox by `sandboxes`.
 //! The sandbox calls back through `internal`, and its files go to git through `workspaces`.
-//! [`modes`] puts these together for a laptop or a cluster.
+//! [`modes`] puts these together for a laptop or a cluster, where the `steward` keeps Kubernetes informed.
 
 mod agents;
 mod api;
@@ -19,6 +19,7 @@ pub mod modes;
 mod random;
 mod sandboxes;
 mod smart_http;
+mod steward;
 mod turn;
 mod workspaces;
 

@@ -7,6 +7,8 @@ pub fn init() {
     let wanted = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
     // Below this level the NATS client logs its password and whole messages, turn tokens among them.
     let ceiling = Targets::new().with_default(Level::TRACE).with_target("async_nats", Level::INFO);
+    // The Kubernetes client quotes a response that it can't parse, which may be a Secret.
+    let ceiling = ceiling.with_target("kube_client", Level::ERROR).with_target("kube_runtime", Level::INFO);
     let format = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);
     format.with_env_filter(wanted).with_writer(std::io::stderr).finish().with(ceiling).init();
 }

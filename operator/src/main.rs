@@ -7,10 +7,14 @@ use tracing_subscriber::EnvFilter;
 #[derive(Parser)]
 #[command(name = "ax-operator", version)]
 enum Command {
-    /// Reconcile the Agents of this namespace
-    Run(ax_operator::Options),
-    /// Give the Secret `ax-secrets` the keys that it lacks
-    InitSecrets,
+    /// Keep each Agent's policy, pods and status in line with it
+    Run(Box<ax_operator::Options>),
+    /// Give the Secret `ax-secrets` the keys that it lacks, before an install or an upgrade
+    Prepare {
+        /// Also bring the CRDs up to this version
+        #[arg(long)]
+        crds: bool,
+    },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -23,10 +27,8 @@ async fn main() -> ExitCode {
 }
 
 async fn execute(command: Command) -> anyhow::Result<()> {
-    let client = kube::Client::try_default().await?;
     match command {
-        Command::Run(options) => ax_operator::run(client, options).await,
-        Command::InitSecrets => ax_operator::secrets::ensure(client).await?,
+        Command::Run(options) => ax_operator::run(*options).await,
+        Command::Prepare { crds } => ax_operator::prepare::run(crds).await,
     }
-    Ok(())
 }

@@ -1,31 +1,125 @@
-//! An Agent's NetworkPolicy: nothing comes in, and only the host's internal port can be reached.
+//! An Agent's NetworkPolicy, which lets nothing in and only the host's internal port be reached, and the search
+//! for other policies that allow more. Policies add up, so one of those undoes it.
 
-use ax_crds::{Agent, pods::AGENT_LABEL};
+use std::collections::BTreeMap;
+
+use ax_crds::{
+    Agent,
+    pods::{AGENT_LABEL, BOUND, STATE_LABEL, WARM},
+};
 use ax_protocol::sandbox::INTERNAL_PORT;
-use kube::{Resource, ResourceExt};
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::{
+        core::v1::Pod,
+        networking::v1::{
+            NetworkPolicy, NetworkPolicyEgressRule, NetworkPolicyPeer, NetworkPolicyPort, NetworkPolicySpec,
+        },
+    },
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+use kube::{
+    Resource, ResourceExt,
+    api::ObjectMeta,
+    core::{Selector, SelectorExt},
+};
 
-pub(crate) fn name(agent: &Agent) -> String {
-    format!("ax-agent-{}", agent.name_any())
+/// Stands for the Agent of a policy that names none.
+pub(crate) const SHARED: &str = "";
+
+type Labels = BTreeMap<String, String>;
+
+fn labels<const N: usize>(pairs: [(&str, &str); N]) -> Labels {
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
 }
 
-pub(crate) fn build(agent: &Agent) -> Value {
-    let host = json!({"app.kubernetes.io/name": "ax", "app.kubernetes.io/component": "host"});
-    json!({
-        "apiVersion": "networking.k8s.io/v1",
-        "kind": "NetworkPolicy",
-        "metadata": {
-            "name": name(agent),
-            "labels": {AGENT_LABEL: agent.name_any()},
-            "ownerReferences": [agent.controller_owner_ref(&())],
+fn selecting<const N: usize>(pairs: [(&str, &str); N]) -> Option<LabelSelector> {
+    Some(LabelSelector { match_labels: Some(labels(pairs)), match_expressions: None })
+}
+
+/// `home` is the host's namespace.
+pub(crate) fn build(agent: &Agent, home: &str) -> NetworkPolicy {
+    let name = agent.name_any();
+    NetworkPolicy {
+        metadata: ObjectMeta {
+            name: Some(format!("ax-agent-{name}")),
+            labels: Some(labels([(AGENT_LABEL, &name)])),
+            owner_references: agent.controller_owner_ref(&()).map(|owner| vec![owner]),
+            ..ObjectMeta::default()
         },
-        "spec": {
-            "podSelector": {"matchLabels": {AGENT_LABEL: agent.name_any()}},
-            "policyTypes": ["Ingress", "Egress"],
-            "egress": [{
-                "to": [{"podSelector": {"matchLabels": host}}],
-                "ports": [{"protocol": "TCP", "port": INTERNAL_PORT}],
-            }],
-        },
-    })
+        spec: Some(NetworkPolicySpec {
+            pod_selector: selecting([(AGENT_LABEL, &name)]),
+            policy_types: Some(vec!["Ingress".into(), "Egress".into()]),
+            ingress: None,
+            egress: Some(vec![way_to_host(home)]),
+        }),
+    }
+}
+
+/// The chart's policy `ax-sandboxes` has the same rule.
+fn way_to_host(home: &str) -> NetworkPolicyEgressRule {
+    let host = NetworkPolicyPeer {
+        namespace_selector: selecting([("kubernetes.io/metadata.name", home)]),
+        pod_selector: selecting([("app.kubernetes.io/name", "ax"), ("app.kubernetes.io/component", "host")]),
+        ip_block: None,
+    };
+    let port = Some(IntOrString::Int(INTERNAL_PORT.into()));
+    let port = NetworkPolicyPort { protocol: Some("TCP".into()), port, end_port: None };
+    NetworkPolicyEgressRule { to: Some(vec![host]), ports: Some(vec![port]) }
+}
+
+/// The only Agent whose pods a policy can select, or [`SHARED`].
+pub(crate) fn agent_of(policy: &NetworkPolicy) -> &str {
+    let required = policy.spec.as_ref().and_then(|spec| spec.pod_selector.as_ref()?.match_labels.as_ref());
+    required.and_then(|labels| labels.get(AGENT_LABEL)).map_or(SHARED, String::as_str)
+}
+
+/// Whether the policy lets the Agent's pods reach more than the host, as they are or as they will be labelled.
+pub(crate) fn opens_egress(policy: &NetworkPolicy, agent: &str, pods: &[&Pod], home: &str) -> bool {
+    let Some(spec) = &policy.spec else { return false };
+    let governs_egress = spec.policy_types.iter().flatten().any(|kind| kind == "Egress");
+    if !governs_egress || spec.egress.iter().flatten().all(|rule| *rule == way_to_host(home)) {
+        return false;
+    }
+    let Ok(selector) = Selector::try_from(spec.pod_selector.clone().unwrap_or_default()) else { return true };
+    let usual = [WARM, BOUND].map(|state| labels([(AGENT_LABEL, agent), (STATE_LABEL, state)]));
+    usual.iter().chain(pods.iter().map(|pod| pod.labels())).any(|labels| selector.matches(labels))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::fixtures::{agent, object};
+
+    fn opens(selector: Value, kinds: &[&str], egress: Value) -> bool {
+        let policy = object(json!({"spec": {"podSelector": selector, "policyTypes": kinds, "egress": egress}}));
+        let labelled: Pod = object(json!({"metadata": {"labels": {AGENT_LABEL: "a", "team": "blue"}}}));
+        opens_egress(&policy, "a", &[&labelled], "ax")
+    }
+
+    #[test]
+    fn any_egress_rule_that_can_select_a_sandbox_opens_it() {
+        let dns = json!([{"ports": [{"port": 53, "protocol": "UDP"}]}]);
+        for selector in [
+            json!({}),
+            json!({"matchLabels": {AGENT_LABEL: "a"}}),
+            json!({"matchLabels": {STATE_LABEL: "bound"}}),
+            json!({"matchLabels": {"team": "blue"}}),
+            json!({"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["web"]}]}),
+        ] {
+            assert!(opens(selector.clone(), &["Egress"], json!([{}])), "{selector}");
+            assert!(opens(selector, &["Ingress", "Egress"], dns.clone()));
+        }
+    }
+
+    #[test]
+    fn policies_that_deny_or_concern_other_pods_do_not() {
+        assert!(!opens(json!({}), &["Egress"], json!([])));
+        assert!(!opens(json!({}), &["Ingress"], json!([{}])));
+        assert!(!opens(json!({"matchLabels": {AGENT_LABEL: "b"}}), &["Egress"], json!([{}])));
+        let others = json!({"matchExpressions": [{"key": AGENT_LABEL, "operator": "DoesNotExist"}]});
+        assert!(!opens(others, &["Egress"], json!([{}])));
+        assert!(!opens_egress(&build(&agent(json!({})), "ax"), "a", &[], "ax"));
+    }
 }

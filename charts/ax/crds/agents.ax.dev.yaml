@@ -10,6 +10,8 @@ spec:
     - ax
     kind: Agent
     plural: agents
+    shortNames:
+    - ag
     singular: agent
   scope: Namespaced
   versions:
@@ -26,9 +28,19 @@ spec:
     - jsonPath: .status.sessions
       name: Sessions
       type: integer
+    - jsonPath: .status.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="PoolFull")].reason
+      name: Pool
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -95,24 +107,39 @@ spec:
                     default: []
                     description: Hosts open to any method.
                     items:
+                      maxLength: 260
                       type: string
+                      x-kubernetes-validations:
+                      - message: write a host without scheme or path, such as api.example.com, *.example.com or example.com:8443
+                        rule: self.matches('^(([*][.])?[A-Za-z0-9_][-.A-Za-z0-9_]*|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?$')
+                    maxItems: 256
                     type: array
                   allowPrivate:
                     default: []
                     description: As `allow`, and may be a private address or plain HTTP.
                     items:
+                      maxLength: 260
                       type: string
+                      x-kubernetes-validations:
+                      - message: write a host without scheme or path, such as api.example.com, *.example.com or example.com:8443
+                        rule: self.matches('^(([*][.])?[A-Za-z0-9_][-.A-Za-z0-9_]*|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?$')
+                    maxItems: 256
                     type: array
                   read:
                     default: []
                     description: Hosts open to GET and HEAD.
                     items:
+                      maxLength: 260
                       type: string
+                      x-kubernetes-validations:
+                      - message: write a host without scheme or path, such as api.example.com, *.example.com or example.com:8443
+                        rule: self.matches('^(([*][.])?[A-Za-z0-9_][-.A-Za-z0-9_]*|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?$')
+                    maxItems: 256
                     type: array
                 type: object
               execution:
                 default: Sandbox
-                description: Where the loop runs.
+                description: 'Where the loop runs: Sandbox, or FastPath for in the host until the model asks for a sandbox.'
                 enum:
                 - Sandbox
                 - FastPath
@@ -127,19 +154,33 @@ spec:
                   properties:
                     credential:
                       description: The `envName` of the credential that is sent to it.
+                      maxLength: 128
                       nullable: true
                       type: string
+                      x-kubernetes-validations:
+                      - message: write a variable's name, such as TRACKER_TOKEN
+                        rule: self.matches('^[A-Za-z_][A-Za-z0-9_]*$')
                     name:
                       description: Prefixes the names of its tools.
+                      maxLength: 63
+                      minLength: 1
                       type: string
                     url:
                       description: The server's endpoint.
+                      maxLength: 2048
                       type: string
+                      x-kubernetes-validations:
+                      - message: write a URL that begins with https:// or http://
+                        rule: self.matches('^(?i)https?://[!-~]+$')
                   required:
                   - name
                   - url
                   type: object
+                maxItems: 64
                 type: array
+                x-kubernetes-validations:
+                - message: give each one a name of its own
+                  rule: self.all(a, self.exists_one(b, a.name == b.name))
               models:
                 description: The models for each kind of task.
                 properties:
@@ -159,7 +200,11 @@ spec:
                       minimum: 2048.0
                       type: integer
                     description: The tokens that each model can take, by provider/model, where ax's assumption is wrong.
+                    maxProperties: 64
                     type: object
+                    x-kubernetes-validations:
+                    - message: write each key as provider/model
+                      rule: self.all(model, model.contains('/'))
                   default:
                     description: For ordinary turns.
                     items:
@@ -226,7 +271,7 @@ spec:
                 type: string
               runner:
                 default: Native
-                description: The program that runs the loop.
+                description: 'The program that runs the loop: Native or ClaudeCode.'
                 enum:
                 - Native
                 - ClaudeCode
@@ -240,7 +285,7 @@ spec:
                 properties:
                   idleTimeout:
                     default: 10m
-                    description: How long a local sandbox outlives its last turn, such as 90s, 10m or 1h30m.
+                    description: How long a sandbox outlives its last turn, such as 90s, 10m or 1h30m. Its files are saved first.
                     maxLength: 18
                     type: string
                     x-kubernetes-validations:
@@ -248,24 +293,32 @@ spec:
                       rule: self != '' && self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$')
                   image:
                     description: An image built on ax-agent, in place of the chart's.
+                    maxLength: 512
                     nullable: true
                     type: string
+                    x-kubernetes-validations:
+                    - message: write an image without spaces, such as example.com/team/agent:1
+                      rule: self.matches('^[!-~]+$')
                   imagePullSecrets:
-                    description: As in a pod.
+                    description: Secrets in the Agent's namespace with which the pods' images are pulled, besides the chart's.
                     items:
-                      description: LocalObjectReference contains enough information to let you locate the referenced object inside the same namespace.
                       properties:
                         name:
-                          description: 'Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
+                          description: The Secret's name.
+                          maxLength: 253
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'write the name of an object in the same namespace: lower-case letters, digits, dashes and dots'
+                            rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
                       required:
                       - name
                       type: object
+                    maxItems: 16
                     nullable: true
                     type: array
                   maxSessions:
                     default: 50
-                    description: The most sandboxes at once. At this number, the one that has been idle longest makes room.
+                    description: The most sandboxes at once, warm ones included. At this number, the one that has been idle longest makes room.
                     format: uint32
                     maximum: 100000.0
                     minimum: 1.0
@@ -273,52 +326,49 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: As in a pod.
+                    description: The labels that a node must have to run the pods.
                     nullable: true
                     type: object
                   resources:
-                    description: The agent container's requests and limits, in place of the defaults.
+                    description: The agent container's requests and limits, in place of the chart's.
                     nullable: true
                     properties:
-                      claims:
-                        description: |-
-                          Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
-
-                          This field depends on the DynamicResourceAllocation feature gate.
-
-                          This field is immutable. It can only be set for containers.
-                        items:
-                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
-                          properties:
-                            name:
-                              description: Name must match the name of one entry in pod.spec.resourceClaims of the Pod where this field is used. It makes that resource available inside a container.
-                              type: string
-                            request:
-                              description: Request is the name chosen for a request in the referenced claim. If empty, everything from the claim is made available, otherwise only the result of this request.
-                              type: string
-                          required:
-                          - name
-                          type: object
-                        type: array
                       limits:
                         additionalProperties:
-                          description: "Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.\n\nThe serialization format is:\n\n``` <quantity>        ::= <signedNumber><suffix>\n\n\t(Note that <suffix> may be empty, from the \"\" case in <decimalSI>.)\n\n<digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= \"+\" | \"-\" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei\n\n\t(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)\n\n<decimalSI>       ::= m | \"\" | k | M | G | T | P | E\n\n\t(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)\n\n<decimalExponent> ::= \"e\" <signedNumber> | \"E\" <signedNumber> ```\n\nNo matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.\n\nWhen a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.\n\nBefore serializing, Quantity will be put in \"canonical form\". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:\n\n- No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.\n\nThe sign will be omitted unless the number is negative.\n\nExamples:\n\n- 1.5 will be serialized as \"1500m\" - 1.5Gi will be serialized as \"1536Mi\"\n\nNote that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.\n\nNon-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)\n\nThis format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation."
+                          maxLength: 32
                           x-kubernetes-int-or-string: true
-                        description: 'Limits describes the maximum amount of compute resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                          x-kubernetes-validations:
+                          - message: write an amount such as 500m, 2, 256Mi or 1Gi
+                            rule: isQuantity(string(self)) && !string(self).startsWith('-')
+                        description: The most that the container may use, by resource.
+                        maxProperties: 16
                         type: object
                       requests:
                         additionalProperties:
-                          description: "Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.\n\nThe serialization format is:\n\n``` <quantity>        ::= <signedNumber><suffix>\n\n\t(Note that <suffix> may be empty, from the \"\" case in <decimalSI>.)\n\n<digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= \"+\" | \"-\" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei\n\n\t(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)\n\n<decimalSI>       ::= m | \"\" | k | M | G | T | P | E\n\n\t(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)\n\n<decimalExponent> ::= \"e\" <signedNumber> | \"E\" <signedNumber> ```\n\nNo matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.\n\nWhen a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.\n\nBefore serializing, Quantity will be put in \"canonical form\". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:\n\n- No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.\n\nThe sign will be omitted unless the number is negative.\n\nExamples:\n\n- 1.5 will be serialized as \"1500m\" - 1.5Gi will be serialized as \"1536Mi\"\n\nNote that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.\n\nNon-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)\n\nThis format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation."
+                          maxLength: 32
                           x-kubernetes-int-or-string: true
-                        description: 'Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                          x-kubernetes-validations:
+                          - message: write an amount such as 500m, 2, 256Mi or 1Gi
+                            rule: isQuantity(string(self)) && !string(self).startsWith('-')
+                        description: 'What the scheduler sets aside, by resource: cpu, memory and so on.'
+                        maxProperties: 16
                         type: object
                     type: object
+                    x-kubernetes-validations:
+                    - message: requests.cpu must not be more than limits.cpu
+                      rule: '!(has(self.requests) && ''cpu'' in self.requests && isQuantity(string(self.requests[''cpu''])) && has(self.limits) && ''cpu'' in self.limits && isQuantity(string(self.limits[''cpu''])) && quantity(string(self.requests[''cpu''])).isGreaterThan(quantity(string(self.limits[''cpu'']))))'
+                    - message: requests.memory must not be more than limits.memory
+                      rule: '!(has(self.requests) && ''memory'' in self.requests && isQuantity(string(self.requests[''memory''])) && has(self.limits) && ''memory'' in self.limits && isQuantity(string(self.limits[''memory''])) && quantity(string(self.requests[''memory''])).isGreaterThan(quantity(string(self.limits[''memory'']))))'
                   runtimeClassName:
-                    description: A RuntimeClass for the pods, such as gVisor's.
+                    description: A RuntimeClass for the pods, such as gVisor's or Kata's, in place of the chart's.
+                    maxLength: 253
                     nullable: true
                     type: string
+                    x-kubernetes-validations:
+                    - message: 'write the name of an object in the same namespace: lower-case letters, digits, dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
                   tolerations:
-                    description: As in a pod.
+                    description: The taints that the pods tolerate.
                     items:
                       description: The pod this Toleration is attached to tolerates any taint that matches the triple <key,value,effect> using the matching operator <operator>.
                       properties:
@@ -343,24 +393,34 @@ spec:
                     type: array
                   warm:
                     default: 2
-                    description: Sandboxes kept ready for new conversations.
+                    description: Sandboxes kept ready for new conversations. With 0, an agent that nobody uses has no pod.
                     format: uint32
                     maximum: 10000.0
                     minimum: 0.0
                     type: integer
                 type: object
+                x-kubernetes-validations:
+                - message: warm must not be more than maxSessions
+                  rule: self.warm <= self.maxSessions || self.warm <= 2
               schedules:
                 description: Prompts that run on a timetable.
                 items:
                   properties:
                     cron:
-                      description: Five-field cron.
+                      description: Minute, hour, day of the month, month and day of the week.
+                      maxLength: 200
                       type: string
+                      x-kubernetes-validations:
+                      - message: write five cron fields with no step of 0, such as 0 9 * * 1-5
+                        rule: self.matches('^ *([-*,/0-9A-Za-z]+ +){4}[-*,/0-9A-Za-z]+ *$') && !self.matches('/0+([ ,]|$)')
                     name:
                       description: Unique among the agent's schedules.
+                      maxLength: 63
+                      minLength: 1
                       type: string
                     prompt:
                       description: What the agent is asked.
+                      minLength: 1
                       type: string
                     timeZone:
                       description: An IANA name, such as Europe/Paris.
@@ -371,7 +431,11 @@ spec:
                   - name
                   - prompt
                   type: object
+                maxItems: 64
                 type: array
+                x-kubernetes-validations:
+                - message: give each one a name of its own
+                  rule: self.all(a, self.exists_one(b, a.name == b.name))
               skills:
                 description: Where skills come from.
                 items:
@@ -397,6 +461,10 @@ spec:
                       nullable: true
                       type: string
                   type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of git, configMap and dir
+                    rule: '[has(self.git), has(self.configMap), has(self.dir)].exists_one(isSet, isSet)'
+                maxItems: 64
                 type: array
               workspace:
                 default:
@@ -415,11 +483,19 @@ spec:
             - models
             type: object
           status:
+            default:
+              conditions:
+              - lastTransitionTime: 1970-01-01T00:00:00Z
+                message: ax has not seen this yet; check that it runs, and that the chart's watchNamespaces has this namespace
+                reason: NotWatched
+                status: Unknown
+                type: Ready
+            description: The state of the Agent and its pool.
             nullable: true
             properties:
               conditions:
                 default: []
-                description: '`Ready` and `NetworkIsolated`.'
+                description: Ready, NetworkIsolated, PoolFull, ModelsConfigured and CredentialsResolved.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -451,11 +527,30 @@ spec:
                   - type
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               observedGeneration:
                 default: 0
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              pending:
+                default: 0
+                description: Conversations that wait for a sandbox.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              retiring:
+                default: []
+                description: Warm pods that are about to be deleted, and so are given no conversation.
+                items:
+                  type: string
+                type: array
+              sandboxHash:
+                default: ''
+                description: Names the `spec.sandbox` from which that template was made.
+                type: string
               sessions:
                 default: 0
                 description: Sandboxes that belong to a conversation.

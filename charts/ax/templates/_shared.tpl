@@ -4,8 +4,31 @@ app.kubernetes.io/name: ax
 app.kubernetes.io/component: {{ . }}
 {{- end }}
 
+{{/* Takes a list of the root and a component. Pods don't get these: a new version of the chart would restart them. */}}
+{{- define "ax.labels" -}}
+{{ include "ax.selector" (index . 1) }}
+{{- with index . 0 }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+{{- end }}
+
+{{/* The namespaces whose Agents are served, with commas between them. */}}
+{{- define "ax.namespaces" -}}
+{{ append (.Values.watchNamespaces | default list) .Release.Namespace | uniq | sortAlpha | join "," }}
+{{- end }}
+
+{{/* Helm reads a long number in a values file as a float, which toJson writes in full. */}}
+{{- define "ax.text" -}}
+{{ kindIs "string" . | ternary . (toJson .) }}
+{{- end }}
+
+{{- define "ax.imageName" -}}
+{{ .repository }}:{{ include "ax.text" .tag }}
+{{- end }}
+
 {{- define "ax.image" -}}
-image: {{ printf "%s:%v" .repository .tag | quote }}
+image: {{ include "ax.imageName" . | quote }}
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 
@@ -19,16 +42,28 @@ securityContext:
   fsGroup: {{ .uid }}
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
-{{- include "ax.pullSecrets" .root }}
-{{- end }}
-
-{{- define "ax.pullSecrets" -}}
-{{- with .Values.imagePullSecrets }}
+{{- with .root.Values.imagePullSecrets }}
 imagePullSecrets:
   {{- range . }}
   - name: {{ . | quote }}
   {{- end }}
 {{- end }}
+{{- range $field, $value := pick .root.Values "nodeSelector" "tolerations" "priorityClassName" }}
+{{- with $value }}
+{{ $field }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Puts a component's replicas on different nodes, where there are enough. */}}
+{{- define "ax.spread" -}}
+topologySpreadConstraints:
+  - maxSkew: 1
+    topologyKey: kubernetes.io/hostname
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector:
+      matchLabels:
+        {{- include "ax.selector" . | nindent 8 }}
 {{- end }}
 
 {{- define "ax.restricted" -}}
@@ -45,30 +80,33 @@ securityContext:
     secretKeyRef: {name: {{ index . 1 | quote }}, key: {{ index . 2 }}}
 {{- end }}
 
-{{/* A service account with a Role. Takes the root, a name, the rules, and optionally annotations. */}}
-{{- define "ax.account" -}}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: {{ .name }}
-  annotations: {{ toJson (.annotations | default dict) }}
+{{/*
+A Role and its binding. Takes the root, the name of a service account, the rules, and either a namespace or, for a
+ClusterRole, none. Optionally also a name for the two, and annotations.
+*/}}
+{{- define "ax.grant" -}}
+{{- $kind := .namespace | empty | ternary "ClusterRole" "Role" }}
+{{- $name := .name | default .account }}
+{{- if not .namespace }}
+{{- $name = printf "%s-%s" $name .root.Release.Namespace }}
+{{- end }}
+{{- $metadata := dict "name" $name }}
+{{- range $field, $value := pick . "namespace" "annotations" }}
+{{- $_ := set $metadata $field $value }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: {{ .name }}
-  annotations: {{ toJson (.annotations | default dict) }}
+kind: {{ $kind }}
+metadata: {{ toJson $metadata }}
 rules:
   {{- .rules | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ .name }}
-  annotations: {{ toJson (.annotations | default dict) }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .name }}}
+kind: {{ $kind }}Binding
+metadata: {{ toJson $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ .name }}, namespace: {{ .root.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ .account }}, namespace: {{ .root.Release.Namespace | quote }}}
 {{- end }}
 
 {{/* A Service, and a policy that opens its one port to the host alone. Takes a component and the port. */}}

@@ -3,7 +3,7 @@ kind: StatefulSet
 metadata:
   name: ax-git
   labels:
-    {{- include "ax.selector" "git" | nindent 4 }}
+    {{- include "ax.labels" (list . "git") | nindent 4 }}
 spec:
   serviceName: ax-git
   replicas: 1

@@ -1,12 +1,16 @@
-{{- $env := .Values.host.env | default dict }}
+{{- $env := merge (dict) (.Values.host.env | default dict) (dict "AX_DRAIN_SEC" .Values.host.drainSeconds) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: ax-host
   labels:
-    {{- include "ax.selector" "host" | nindent 4 }}
+    {{- include "ax.labels" (list . "host") | nindent 4 }}
 spec:
+  {{- if not .Values.host.autoscaling.enabled }}
   replicas: {{ .Values.host.replicas }}
+  {{- end }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0}
   selector:
     matchLabels:
       {{- include "ax.selector" "host" | nindent 6 }}
@@ -14,10 +18,14 @@ spec:
     metadata:
       labels:
         {{- include "ax.selector" "host" | nindent 8 }}
+      {{- with .Values.host.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
     spec:
       serviceAccountName: ax-host
-      terminationGracePeriodSeconds: {{ add 10 (get $env "AX_DRAIN_SEC" | default 25) }}
+      terminationGracePeriodSeconds: {{ add 10 $env.AX_DRAIN_SEC }}
       {{- include "ax.pod" (dict "root" . "uid" 1000) | nindent 6 }}
+      {{- include "ax.spread" "host" | nindent 6 }}
       containers:
         - name: host
           {{- include "ax.image" .Values.host.image | nindent 10 }}
@@ -25,9 +33,18 @@ spec:
           resources: {{ toJson .Values.host.resources }}
           {{- with .Values.providers.existingSecret }}
           envFrom:
-            - secretRef: {name: {{ . | quote }}}
+            # The host starts without it, so that each Agent can say that it is missing.
+            - secretRef: {name: {{ . | quote }}, optional: true}
           {{- end }}
           env:
+            - {name: AX_WATCH_NAMESPACES, value: {{ include "ax.namespaces" . | quote }}}
+            {{- with .Values.providers.existingSecret }}
+            - {name: AX_PROVIDERS_SECRET, value: {{ . | quote }}}
+            - {name: AX_OWN_VARIABLES, value: {{ keys $env | sortAlpha | join "," | quote }}}
+            {{- end }}
+            {{- if not (hasKey $env "AX_SECRET_KEY") }}
+            {{- include "ax.fromSecret" (list "AX_SECRET_KEY" "ax-secrets" "secret-key") | nindent 12 }}
+            {{- end }}
             {{- if not (hasKey $env "AX_ADMIN_TOKEN") }}
             {{- include "ax.fromSecret" (list "AX_ADMIN_TOKEN" "ax-secrets" "admin-token") | nindent 12 }}
             {{- end }}
@@ -46,8 +63,7 @@ spec:
             - {name: AX_NATS_URL, value: "nats://ax:$(NATS_PASSWORD)@ax-nats:4222"}
             {{- end }}
             {{- range $name, $value := $env }}
-            {{- /* toJson writes a large number in full, where quote would give 1e+06. */}}
-            - {name: {{ $name | quote }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
+            - {name: {{ $name | quote }}, value: {{ include "ax.text" $value | quote }}}
             {{- end }}
           ports:
             - {name: http, containerPort: 8080}
@@ -57,6 +73,9 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 1
             failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
@@ -69,6 +88,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: ax-host
+  labels:
+    {{- include "ax.labels" (list . "host") | nindent 4 }}
 spec:
   selector:
     {{- include "ax.selector" "host" | nindent 4 }}
@@ -91,25 +112,10 @@ spec:
     - ports: [{port: 8080}, {port: 8082}]
     - ports: [{port: 8081}]
       from:
-        - podSelector:
+        - namespaceSelector:
+            matchExpressions:
+              - key: kubernetes.io/metadata.name
+                operator: In
+                values: {{ include "ax.namespaces" . | splitList "," | toJson }}
+          podSelector:
             matchExpressions: [{key: ax.dev/agent, operator: Exists}]
----
-{{ include "ax.account" (dict "root" . "name" "ax-host" "rules" `
-- {apiGroups: [ax.dev], resources: [agents], verbs: [list, watch]}
-- {apiGroups: [ax.dev], resources: [sessions], verbs: [get, list, watch, create, patch, delete]}
-`) }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: ax-host-{{ .Release.Namespace }}
-rules:
-  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: ax-host-{{ .Release.Namespace }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ax-host-{{ .Release.Namespace }}}
-subjects:
-  - {kind: ServiceAccount, name: ax-host, namespace: {{ .Release.Namespace | quote }}}

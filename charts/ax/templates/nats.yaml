@@ -4,6 +4,8 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: ax-nats
+  labels:
+    {{- include "ax.labels" (list . "nats") | nindent 4 }}
 spec:
   # Two servers that don't know of each other would split the replicas.
   strategy: {type: Recreate}

@@ -1,13 +1,21 @@
+{{- $defaults := dict
+  "image" (include "ax.imageName" .Values.agent.image)
+  "pullPolicy" .Values.agent.image.pullPolicy
+  "imagePullSecrets" .Values.imagePullSecrets
+  "runtimeClassName" "" "priorityClassName" "" "nodeSelector" dict "tolerations" list
+  "resources" dict "sidecarResources" dict
+}}
+{{- range $field, $value := .Values.sandbox }}
+{{- $_ := set $defaults $field $value }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: ax-operator
   labels:
-    {{- include "ax.selector" "operator" | nindent 4 }}
+    {{- include "ax.labels" (list . "operator") | nindent 4 }}
 spec:
-  # Two at once would both fill the pools.
-  replicas: 1
-  strategy: {type: Recreate}
+  replicas: {{ .Values.operator.replicas }}
   selector:
     matchLabels:
       {{- include "ax.selector" "operator" | nindent 6 }}
@@ -15,9 +23,12 @@ spec:
     metadata:
       labels:
         {{- include "ax.selector" "operator" | nindent 8 }}
+      {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/port" "9090" }}
+      annotations: {{ toJson (merge (dict) .Values.operator.podAnnotations $scrape) }}
     spec:
       serviceAccountName: ax-operator
       {{- include "ax.pod" (dict "root" . "uid" 1000) | nindent 6 }}
+      {{- include "ax.spread" "operator" | nindent 6 }}
       containers:
         - name: operator
           {{- include "ax.image" .Values.host.image | nindent 10 }}
@@ -25,14 +36,30 @@ spec:
           command: [ax-operator, run]
           resources: {{ toJson .Values.operator.resources }}
           env:
-            - {name: AX_AGENT_IMAGE, value: {{ printf "%s:%v" .Values.agent.image.repository .Values.agent.image.tag | quote }}}
-            - {name: AX_AGENT_PULL_POLICY, value: {{ .Values.agent.image.pullPolicy | quote }}}
-            - {name: AX_REQUIRE_NETWORK_ISOLATION, value: {{ .Values.sandbox.requireNetworkIsolation | quote }}}
+            - {name: AX_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: AX_WATCH_NAMESPACES, value: {{ include "ax.namespaces" . | quote }}}
+            - {name: AX_SANDBOX_DEFAULTS, value: {{ toJson $defaults | quote }}}
+          ports:
+            - {name: metrics, containerPort: 9090}
+          startupProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 1
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
 ---
-{{ include "ax.account" (dict "root" . "name" "ax-operator" "rules" `
-- {apiGroups: [ax.dev], resources: [agents], verbs: [list, watch]}
-- {apiGroups: [ax.dev], resources: [sessions], verbs: [list, watch, delete]}
-- {apiGroups: [ax.dev], resources: [agents/status, sessions/status], verbs: [patch]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
-- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch, create, patch]}
-`) }}
+apiVersion: v1
+kind: Service
+metadata:
+  name: ax-operator
+  labels:
+    {{- include "ax.labels" (list . "operator") | nindent 4 }}
+spec:
+  selector:
+    {{- include "ax.selector" "operator" | nindent 4 }}
+  ports:
+    - {name: metrics, port: 9090, targetPort: metrics}

@@ -3,6 +3,8 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: ax-postgresql
+  labels:
+    {{- include "ax.labels" (list . "postgresql") | nindent 4 }}
 spec:
   serviceName: ax-postgresql
   selector:

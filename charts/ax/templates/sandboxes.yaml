@@ -1,18 +1,52 @@
+{{- /*
+Agents and their pods outlive `helm uninstall`, and so does all of this. The pods stay confined, and find the next
+installation at the same address, with whatever they have yet to save.
+*/}}
+apiVersion: v1
+kind: Service
+metadata:
+  name: ax-internal
+  annotations: {helm.sh/resource-policy: keep}
+  labels:
+    {{- include "ax.selector" "sandbox" | nindent 4 }}
+spec:
+  selector:
+    {{- include "ax.selector" "host" | nindent 4 }}
+  ports:
+    - {name: internal, port: 8081, targetPort: internal}
+    - {name: probe, port: 8082, targetPort: probe}
+{{- range splitList "," (include "ax.namespaces" .) }}
+---
 # It has no rights. It exists so that a sandbox can prove its own name to the host.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: ax-sandbox
+  namespace: {{ . | quote }}
+  annotations: {helm.sh/resource-policy: keep}
+  labels:
+    {{- include "ax.selector" "sandbox" | nindent 4 }}
 automountServiceAccountToken: false
-{{- include "ax.pullSecrets" . }}
 ---
-# Each Agent's own policy opens the way to the host. This one keeps a sandbox closed when that policy is
-# gone, as it is while a deleted Agent's pods end.
+# The same as each Agent's own policy, which goes before its pods have ended and saved their files.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   name: ax-sandboxes
+  namespace: {{ . | quote }}
+  annotations: {helm.sh/resource-policy: keep}
+  labels:
+    {{- include "ax.selector" "sandbox" | nindent 4 }}
 spec:
   podSelector:
     matchExpressions: [{key: ax.dev/agent, operator: Exists}]
   policyTypes: [Ingress, Egress]
+  egress:
+    - ports: [{protocol: TCP, port: 8081}]
+      to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}
+          podSelector:
+            matchLabels:
+              {{- include "ax.selector" "host" | nindent 14 }}
+{{- end }}

@@ -79,6 +79,7 @@ where
     K: CustomResourceExt + JsonSchema + Serialize + DeserializeOwned,
 {
     check_shape::<K>(&value)?;
+    check_name(value["metadata"]["name"].as_str().unwrap_or_default())?;
     let resource: K = serde_path_to_error::deserialize(value)
         .or_else(|error| fault(&error.path().to_string(), error.inner().to_string()))?;
     kube::core::cel::validate_cel(&resource).map_err(|errors| {
@@ -105,7 +106,18 @@ fn check_shape<K: JsonSchema>(value: &Value) -> Result<(), Vec<Fault>> {
     root["properties"]["kind"] = true.into();
     match schema::check(value, &root) {
         faults if !faults.is_empty() => Err(faults),
-        _ if value["metadata"].get("name").is_none() => fault("metadata.name", "missing"),
+        _ if value["metadata"].get("name").is_none() => fault("metadata.name", "Required value"),
         _ => Ok(()),
     }
+}
+
+fn check_name(name: &str) -> Result<(), Vec<Fault>> {
+    let is_inner = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    let is_word = |word: &str| !word.is_empty() && word.bytes().all(is_inner) && word.trim_matches('-') == word;
+    if name.len() <= 253 && name.split('.').all(is_word) {
+        return Ok(());
+    }
+    let cause = "must consist of lower case alphanumeric characters, '-' or '.', and must start and end with an \
+                 alphanumeric character; at most 253 of them";
+    fault("metadata.name", cause)
 }

@@ -1,4 +1,4 @@
-//! The parts of a schema that deserialising does not enforce: unknown fields, sizes and ranges.
+//! Checks a value against a resource's schema. Where the API server has words for a fault, these are the same.
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
@@ -17,14 +17,15 @@ pub(super) fn check(value: &Value, schema: &Value) -> Vec<Fault> {
 }
 
 fn walk(value: &Value, schema: &Value, path: &str, faults: &mut Vec<Fault>) {
-    faults.extend(out_of_bounds(value, schema).map(|cause| Fault { field: path.into(), cause }));
+    if let Some(cause) = wrong_type(value, schema) {
+        return faults.push(Fault { field: path.into(), cause });
+    }
+    let cause = unsupported(value, schema).or_else(|| out_of_bounds(value, schema));
+    faults.extend(cause.map(|cause| Fault { field: path.into(), cause }));
     if let Value::Array(items) = value {
         for (index, item) in items.iter().enumerate() {
             walk(item, &schema["items"], &format!("{path}[{index}]"), faults);
         }
-    }
-    if value.is_f64() && schema["x-kubernetes-int-or-string"] == true {
-        faults.push(Fault { field: path.into(), cause: format!("put a fraction in quotes: \"{value}\"") });
     }
     let Value::Object(fields) = value else { return };
     let Value::Object(known) = &schema["properties"] else {
@@ -41,20 +42,57 @@ fn walk(value: &Value, schema: &Value, path: &str, faults: &mut Vec<Fault>) {
             }
         }
     }
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let missing = required.filter(|name| !fields.contains_key(*name));
+    faults.extend(missing.map(|name| Fault { field: format!("{path}.{name}"), cause: "Required value".into() }));
+}
+
+fn wrong_type(value: &Value, schema: &Value) -> Option<String> {
+    let found = match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.is_f64() => "number",
+        Value::Number(_) => "integer",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    };
+    let wanted: Vec<&str> = match &schema["type"] {
+        _ if schema["x-kubernetes-int-or-string"] == true => vec!["integer", "string"],
+        Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).filter(|kind| *kind != "null").collect(),
+        kind => vec![kind.as_str()?],
+    };
+    let is_scalar = !value.is_array() && !value.is_object();
+    let advice = if is_scalar && wanted.contains(&"string") { "; put it in quotes" } else { "" };
+    (!wanted.contains(&found)).then(|| format!("must be of type {}, not {found}{advice}", wanted.join(",")))
+}
+
+fn unsupported(value: &Value, schema: &Value) -> Option<String> {
+    let supported = schema["enum"].as_array().filter(|supported| !supported.contains(value))?;
+    let supported: Vec<String> = supported.iter().map(Value::to_string).collect();
+    Some(format!("Unsupported value: {value}: supported values: {}", supported.join(", ")))
 }
 
 fn out_of_bounds(value: &Value, schema: &Value) -> Option<String> {
-    let (size, least, most, unit) = match value {
-        Value::Number(number) => (number.as_f64()?, "minimum", "maximum", ""),
-        Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters"),
-        Value::Array(items) => (items.len() as f64, "minItems", "maxItems", " items"),
-        _ => return None,
-    };
-    let below =
-        schema[least].as_f64().filter(|&bound| size < bound).map(|bound| format!("must be at least {bound}{unit}"));
-    below.or_else(|| {
-        schema[most].as_f64().filter(|&bound| size > bound).map(|bound| format!("must be at most {bound}{unit}"))
-    })
+    let below = |size: f64, keyword: &str| schema[keyword].as_f64().filter(|&bound| size < bound);
+    let above = |size: f64, keyword: &str| schema[keyword].as_f64().filter(|&bound| size > bound);
+    let too_many =
+        |count: usize, keyword: &str| Some(format!("must have at most {} items", above(count as f64, keyword)?));
+    match value {
+        Value::Number(number) => {
+            let number = number.as_f64()?;
+            let low = below(number, "minimum").map(|bound| format!("should be greater than or equal to {bound}"));
+            low.or_else(|| Some(format!("should be less than or equal to {}", above(number, "maximum")?)))
+        }
+        Value::String(text) => {
+            let length = text.chars().count() as f64;
+            let short = below(length, "minLength").map(|bound| format!("should be at least {bound} chars long"));
+            short.or_else(|| Some(format!("Too long: may not be more than {} characters", above(length, "maxLength")?)))
+        }
+        Value::Array(items) => too_many(items.len(), "maxItems"),
+        Value::Object(fields) => too_many(fields.len(), "maxProperties"),
+        _ => None,
+    }
 }
 
 /// The name that was probably meant, or else all of them.

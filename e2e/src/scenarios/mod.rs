@@ -1,6 +1,7 @@
 //! What must hold in both modes, written once for the local tests and the cluster's.
 
 pub mod identity;
+pub mod resources;
 pub mod workspace;
 
 use serde_json::json;

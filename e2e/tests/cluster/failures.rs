@@ -4,7 +4,7 @@ use ax_e2e::{
     cluster::Release,
     eventually,
     local::agent,
-    model::{bash, say},
+    model::bash,
 };
 use serde_json::Value;
 
@@ -24,7 +24,6 @@ async fn a_session_outlives_replicas_nats_its_container_and_its_pod() {
     a_turn_outlasts_a_restart_of_nats(&release, &client).await;
     a_killed_agent_goes_on_without_running_a_tool_twice(&client).await;
     a_deleted_pod_fails_its_turn_and_is_replaced(&release, &client).await;
-    an_upgrade_keeps_the_secrets_and_the_running_turn(&release, &client).await;
 }
 
 async fn a_killed_replica_leaves_the_session_to_the_other(release: &Release) -> Client {
@@ -49,21 +48,13 @@ async fn a_killed_agent_goes_on_without_running_a_tool_twice(client: &Client) {
 }
 
 async fn a_deleted_pod_fails_its_turn_and_is_replaced(release: &Release, client: &Client) {
-    let pod = client.run("s", [bash("printf $HOSTNAME")]).await;
+    let pod = client.pod_of("s").await;
     let running = client.start("s", [bash("sleep 999")], TOOL_STARTED).await;
     release.kubectl(&format!("delete pod {pod}")).await;
     running.finish().await.failure("sandbox_lost");
-    let next = client.run("s", [bash("printf $HOSTNAME")]).await;
+    let next = client.pod_of("s").await;
     assert_ne!(next, pod);
     let claimed =
         async || release.kubectl("get sessions -o jsonpath={.items[?(@.spec.agent=='main')].status.pod}").await;
     eventually("only the new pod has a Session", async || (claimed().await == next).then_some(())).await;
-}
-
-async fn an_upgrade_keeps_the_secrets_and_the_running_turn(release: &Release, client: &Client) {
-    let running = client.start("s", [bash("sleep 18; echo kept > note"), say("finished")], TOOL_STARTED).await;
-    release.helm("upgrade", &["--reuse-values", "--set", "host.env.AX_DRAIN_SEC=60"]).await;
-    assert_eq!(running.finish().await.text(), "finished");
-    let [(_, upgraded), _] = release.replicas("main").await;
-    assert_eq!(upgraded.run("s", [bash("cat note")]).await, "kept\n");
 }

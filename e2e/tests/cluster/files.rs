@@ -1,15 +1,13 @@
 use ax_e2e::{
     assert_has,
     client::Client,
-    cluster::Release,
+    cluster::{HOSTS, Release},
     eventually,
     local::agent,
     model::{bash, say},
     scenarios::{identity, workspace},
 };
 use serde_json::json;
-
-const HOSTS: &str = "app.kubernetes.io/component=host";
 
 #[tokio::test]
 async fn files_and_identity_live_in_git_whatever_becomes_of_pods() {
@@ -38,15 +36,11 @@ async fn files_and_identity_live_in_git_whatever_becomes_of_pods() {
     while_the_git_server_is_down_work_is_held(&release, &first, &second).await;
 }
 
-async fn pod_of(client: &Client, session: &str) -> String {
-    client.run(session, [bash("printf $HOSTNAME")]).await
-}
-
 async fn the_sidecar_takes_no_orders_from_the_shell(release: &Release, client: &Client) {
     let trace = "/var/lib/ax-git/trace";
     workspace::the_shell_has_no_hold_on_git(client, trace).await;
     for session in ["hostile", "witness"] {
-        let look = format!("exec {} -c git-sidecar -- ls /var/lib/ax-git", pod_of(client, session).await);
+        let look = format!("exec {} -c git-sidecar -- ls /var/lib/ax-git", client.pod_of(session).await);
         assert_eq!(release.kubectl(&look).await, "agent.git\nagent.json\nworkspace.git\nworkspace.json\n");
     }
     let before = client.clone_workspace().await.git("rev-parse HEAD").await;
@@ -64,7 +58,7 @@ async fn the_sidecar_takes_no_orders_from_the_shell(release: &Release, client: &
             root=$(EMAIL=a@b git -C $name.git -c user.name=a commit-tree -m x main^{tree})
             git -C $name.git -c "$auth" push -q $AX_HOST_URL/internal/git/$name.git +$root:refs/heads/main 2>&1
         done; true"#;
-    let said = release.exec_in(&pod_of(client, "hostile").await, "git-sidecar", push).await;
+    let said = release.exec_in(&client.pod_of("hostile").await, "git-sidecar", push).await;
     assert!(said.contains("non-fast-forward") && said.contains("403"), "{said}");
 }
 
@@ -80,7 +74,7 @@ async fn a_pod_saves_late_writes_as_it_ends(release: &Release, client: &Client) 
 async fn while_the_git_server_is_down_work_is_held(release: &Release, first: &Client, second: &Client) {
     release.kubectl("delete sessions --all").await;
     release.apply(agent("main", &["anthropic/scripted"], json!({"sandbox": {"warm": 1, "maxSessions": 2}}))).await;
-    let pod = pod_of(first, "old").await;
+    let pod = first.pod_of("old").await;
     release.kubectl("scale statefulset ax-git --replicas 0").await;
     release.kubectl("wait pod/ax-git-0 --for delete").await;
     for (client, session) in [(first, "old"), (second, "new")] {
@@ -90,7 +84,7 @@ async fn while_the_git_server_is_down_work_is_held(release: &Release, first: &Cl
     }
     assert_has!(first.delete("/v1/chat/sessions/new").await.refusal(503, "unavailable"), "not in git yet");
     let waiting = second.start("third", [bash("cat old new")], r#""phase":"waiting""#).await;
-    assert_has!(pod_of(first, "old").await, pod);
+    assert_has!(first.pod_of("old").await, pod);
 
     release.kubectl("scale statefulset ax-git --replicas 1").await;
     for session in ["old", "new"] {

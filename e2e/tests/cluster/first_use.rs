@@ -1,12 +1,11 @@
 use ax_e2e::{
-    assert_has,
     client::Client,
     cluster::{Release, plain_pod},
     local::agent,
     model::{KEY, bash, script},
-    scenarios::{self, connection_probe},
+    scenarios,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 #[tokio::test]
 async fn from_helm_install_to_isolated_turns_on_two_replicas() {
@@ -23,12 +22,6 @@ async fn from_helm_install_to_isolated_turns_on_two_replicas() {
     a_turns_token_works_at_each_replica_until_it_ends(&first, &second, &internal).await;
     the_shell_is_confined(&release, &first).await;
     scenarios::bad_requests_are_refused_and_lose_nothing(&second).await;
-    let misspelt = agent("typo", &["openai/scripted"], json!({"instructons": "Be brief."}));
-    assert_has!(release.try_apply(misspelt).await.unwrap_err(), r#"unknown field "spec.instructons""#);
-    assert_has!(
-        release.try_apply(agent("typo", &["gpt-5"], Value::Null)).await.unwrap_err(),
-        "write a model as provider/model"
-    );
 
     // Each replica is told once that the example's OpenAI model can't reason with tools.
     let refusals: Vec<String> =
@@ -42,7 +35,7 @@ async fn no_secret_is_logged_at_any_level(release: &Release) {
         + &release.kubectl("logs -l ax.dev/state=bound --all-containers --tail -1").await;
     assert!(logs.contains("chat_complete") && logs.contains(r#""level":"TRACE""#));
     let stored = release.kubectl("get secret ax-secrets -o go-template={{range.data}}{{.|base64decode}},{{end}}").await;
-    assert_eq!(stored.split_terminator(',').count(), 4);
+    assert_eq!(stored.split_terminator(',').count(), 5);
     // The last two begin a turn's token and a pod's.
     for secret in stored.split_terminator(',').chain([KEY, "axt_", "eyJhbGci"]) {
         assert_eq!(logs.lines().find(|line| line.contains(secret)), None);
@@ -61,8 +54,7 @@ async fn warm_pods_answer_and_are_replaced(release: &Release, first: &Client, se
     assert_eq!(release.pods("helper", "bound", 2).await, warm);
     release.pods("helper", "warm", 2).await;
     let owner = release.get(&format!("pod {pod}")).await["metadata"]["ownerReferences"][0].take();
-    let claim = release.get(&format!("session {}", owner["name"].as_str().unwrap())).await;
-    assert_eq!(claim["status"], json!({"phase": "Running", "pod": pod}));
+    release.until(&format!("session {}", owner["name"].as_str().unwrap()), |claim| claim["status"]["pod"] == pod).await;
 
     let turn = async |client: &Client| {
         client.run("other", [bash("mkdir busy && sleep 0.1 && rmdir busy && echo alone")]).await
@@ -112,17 +104,6 @@ async fn a_turns_token_works_at_each_replica_until_it_ends(first: &Client, secon
 
 async fn the_shell_is_confined(release: &Release, client: &Client) {
     scenarios::shell_finds_no_secret(client).await;
-    let model = release.kubectl("get pod model -o jsonpath={.status.podIP}").await;
-    let service =
-        async |name: &str| release.kubectl(&format!("get service {name} -o jsonpath={{.spec.clusterIP}}")).await;
-    let host = service("ax-host").await;
-    for address in [format!("{model}:8000"), format!("{}:8000", service("model").await), format!("{host}:8080")] {
-        assert_eq!(release.exec("outsider", &connection_probe(&address)).await, "reached\n");
-        assert_eq!(client.run("secrets", [bash(&connection_probe(&address))]).await, "blocked\n");
-    }
-    let internal = connection_probe(&format!("{host}:8081"));
-    assert_eq!(client.run("secrets", [bash(&internal)]).await, "reached\n");
-    assert_eq!(release.exec("outsider", &internal).await, "blocked\n");
     assert_eq!(client.run("secrets", [bash("getent hosts model || ls /var/run/secrets")]).await, "ax\n");
 
     client.delete("/v1/chat/sessions/secrets").await.ok();

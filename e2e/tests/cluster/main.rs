@@ -3,7 +3,13 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod burst;
+mod chart;
+mod conditions;
 mod failures;
 mod files;
 mod first_use;
+mod isolation;
 mod pools;
+mod sessions;
+mod upgrades;

@@ -130,6 +130,23 @@ async fn one_turn_that_outgrows_the_window_goes_on_with_its_request() {
 }
 
 #[tokio::test]
+async fn a_single_step_that_outgrows_the_window_is_shown_in_short_and_not_taken_again() {
+    let host = with_models(json!({"default": ["anthropic/window-8000"]}), Some("8000")).await;
+    let many =
+        (0..5).fold(bash("echo once >> log; seq 5000"), |step, _| step.and("bash", json!({"command": "seq 5000"})));
+    assert_has!(host.run("s", [many]).await, "see the summary");
+    assert_eq!(host.run("s", [bash("cat log")]).await, "once\n");
+    assert_eq!(host.model.refusals(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_prompt_that_fills_the_window_is_named_as_the_cause() {
+    let host = with_models(json!({"default": ["anthropic/window-8000"]}), Some("8000")).await;
+    host.clone_agent().await.push("SOUL.md", "word ".repeat(6400)).await.unwrap();
+    assert_has!(host.send("s", "hi").await.failure("context_length_exceeded"), "SOUL.md");
+}
+
+#[tokio::test]
 async fn a_window_that_nobody_stated_is_learnt_from_one_refusal_which_the_client_never_sees() {
     let host = with_models(json!({"default": ["openai/window-5000"]}), None).await;
     for turn in 0..60 {

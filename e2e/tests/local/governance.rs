@@ -174,6 +174,28 @@ async fn a_proposal_is_merged_with_what_an_admin_has_pushed_since() {
 }
 
 #[tokio::test]
+async fn only_an_admin_can_fetch_a_proposal_by_its_commit() {
+    let host = Host::start(Format::OpenAi).await;
+    host.as_user("ada").await.run("s", [bash("echo private > .ax/SOUL.md")]).await;
+    let commit = pending(&host).await[0]["commit"].as_str().unwrap().to_owned();
+    let fetch = ["-c", "protocol.version=2", "fetch", "origin", &commit];
+    host.as_user("bob").await.clone_agent().await.try_git(&fetch).await.unwrap_err();
+    host.clone_agent().await.try_git(&fetch).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_identity_file_keeps_one_spelling() {
+    let host = Host::start(Format::OpenAi).await;
+    let clone = host.clone_agent().await;
+    clone.push("soul.md", "first").await.unwrap();
+    assert_has!(clone.push("SOUL.md", "").await.unwrap_err(), "SOUL.md and soul.md are the same file");
+    assert_has!(host.run("s", [bash("echo x > .ax/Soul.md")]).await, "Soul.md and soul.md are the same file");
+    assert_has!(write(&host, "identity_write", "SOUL.md", "second").await, "Applied");
+    assert_eq!(host.run("s", [bash("cat .ax/soul.md; mv .ax/soul.md .ax/SOUL.md")]).await, "second");
+    assert_eq!(host.run("other", [bash("ls .ax | grep -i soul")]).await, "SOUL.md\n");
+}
+
+#[tokio::test]
 async fn a_sandbox_cannot_run_a_tool_of_the_host_that_the_model_did_not_call() {
     let host = Host::start(Format::OpenAi).await;
     let post = |body: Value| {

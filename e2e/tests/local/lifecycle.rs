@@ -133,3 +133,28 @@ async fn the_log_is_json_and_each_turn_ends_with_one_line_that_holds_no_prompt()
     assert_eq!(ours.map(|line| &line["message"]).collect::<Vec<_>>(), ["tool_call", "chat_complete"]);
     assert!(!host.log().contains("confidential"));
 }
+
+#[tokio::test]
+async fn a_removed_agents_data_stays_until_it_is_purged() {
+    let agents = ["main", "main-2"].map(|name| agent(name, &["anthropic/scripted"], Value::Null));
+    let mut host = Host::with(&agents, &[]).await;
+    let write = async |model: &str| {
+        let messages = [ax_e2e::client::user(script([bash("cat note; echo kept > note")]))];
+        host.chat(json!({"model": model, "session_id": model, "messages": messages})).await.text()
+    };
+    tokio::join!(write("main"), write("main-2"));
+    let purge = async |host: &Host, agent: &str| host.post("/admin/api/purge", json!({"agent": agent})).await;
+    assert_has!(purge(&host, "main").await.refusal(409, "conflict"), "delete it first");
+    purge(&host, "../main").await.refusal(400, "invalid_request");
+    host.as_user("ada").await.post("/admin/api/purge", json!({"agent": "gone"})).await.refusal(403, "forbidden");
+
+    host.write_agents(&agents[1..]);
+    host.restart().await;
+    assert_eq!(host.history("main").await["turns"][0]["status"], "completed");
+    assert_eq!(purge(&host, "main").await.ok(), json!({"agent": "main", "conversations": 1, "repositories": 2}));
+    host.write_agents(&agents);
+    host.restart().await;
+    host.get("/v1/chat/sessions/main").await.refusal(404, "not_found");
+    assert_eq!(host.run("main", [bash("ls")]).await, "(no output)");
+    assert_eq!(host.with_agent("main-2").clone_workspace().await.read("note"), "kept\n");
+}

@@ -2,7 +2,7 @@
 
 use std::process::Output;
 
-use ax_e2e::{assert_has, local::ax, repository, stdout_of};
+use ax_e2e::{assert_has, local::ax, repository, scenarios::resources, stdout_of};
 
 const AGENT: &str = "apiVersion: ax.dev/v1alpha1
 kind: Agent
@@ -56,24 +56,28 @@ async fn a_mistake_is_reported_with_its_file_field_and_cause() {
             "spec.sandbox.maxsessions: unknown field; did you mean `maxSessions`?",
         ),
         (format!("{AGENT}  sandbox: {{resources: {{limit: {{}}}}}}"), "spec.sandbox.resources.limit: unknown field"),
-        (format!("{AGENT}  sandbox: {{resources: {{limits: {{cpu: 0.5}}}}}}"), "limits.cpu: put a fraction in quotes"),
-        (format!("{AGENT}  sandbox: {{warm: two}}"), "spec.sandbox.warm: invalid type"),
-        (format!("{AGENT}  sandbox: {{maxSessions: 0}}"), "spec.sandbox.maxSessions: must be at least 1"),
-        (format!("{AGENT}  sandbox: {{idleTimeout: soon}}"), "spec.sandbox.idleTimeout: write a duration"),
-        (format!("{AGENT}  profile: balanced"), "spec.profile: unknown variant `balanced`, expected one of `Paranoid`"),
+        (format!("{AGENT}  sandbox: {{resources: {{limits: {{cpu: 0.5}}}}}}"), "put it in quotes"),
         (format!("{AGENT}  models: {{}}"), "duplicate"),
         (format!("{AGENT}\tprofile: Yolo"), "line 8"),
         (format!("{AGENT}---\n{AGENT}"), "metadata.name: also used in"),
-        (AGENT.replace("openai/", ""), "spec.models.default[0]: write a model as provider/model"),
-        (AGENT.replace("[openai/gpt-5]", "[]"), "spec.models.default: name at least one model"),
         (AGENT.replace("name:", "nmae:"), "metadata.nmae: unknown field; did you mean `name`?"),
-        (AGENT.replace("helper", "My Helper"), "metadata.name must be"),
         (AGENT.replace("Agent", "agent"), "kind: unknown kind; did you mean `Agent`?"),
         (AGENT.replace("v1alpha1", "v1"), "apiVersion: must be ax.dev/v1alpha1"),
     ] {
         assert_has!(error(content).await, expected);
     }
     assert_has!(error(b"\xff\xfea\0").await, "not UTF-8");
+}
+
+/// The cluster tests give the same resources to the API server.
+#[tokio::test]
+async fn what_a_cluster_refuses_is_refused_in_its_words() {
+    for mistake in resources::mistakes() {
+        let said = error(mistake.resource.to_string()).await;
+        assert_has!(said, mistake.field);
+        assert_has!(said, mistake.cause);
+    }
+    assert_eq!(stdout_of(validate(resources::full_agent().to_string()).await), "1 resource is valid\n");
 }
 
 #[tokio::test]

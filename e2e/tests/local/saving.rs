@@ -55,9 +55,10 @@ async fn a_cancelled_turns_files_are_saved_and_can_be_undone() {
     let undo = async || host.post(&format!("/v1/turns/{}/undo", running.turn), json!({})).await;
     assert_has!(undo().await.refusal(409, "conflict"), "has not ended");
     host.cancel(&running.turn).await.ok();
-    is_in_git(&host, "work").await;
-    eventually("it is undone", async || undo().await.body.contains(r#""undone":true"#).then_some(())).await;
-    assert_eq!(host.run("s", [bash("ls")]).await, "(no output)");
+    assert_eq!(undo().await.ok()["undone"], true);
+    assert_eq!(host.run("s", [bash("ls; echo half > work")]).await, "(no output)");
+    assert_eq!(undo().await.ok()["undone"], false);
+    assert_eq!(host.run("s", [bash("cat work")]).await, "half\n");
 }
 
 #[tokio::test]

@@ -4,12 +4,17 @@ use std::{io, sync::Arc, time::Duration};
 
 use ax_protocol::{Code, Failure};
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use reqwest::{RequestBuilder, Response};
 use secrecy::{ExposeSecret, SecretString};
+use tokio::time::{Instant, sleep};
 
 use crate::{ByteStream, Exchange, RepoId, Server, ops::Op};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(2);
+/// Calls wait through the first part of an outage, so that a restart of the server fails none. Later ones fail at once.
+const PATIENCE: Duration = Duration::from_secs(15);
+const PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Git(Way);
@@ -24,6 +29,7 @@ struct Remote {
     http: reqwest::Client,
     url: String,
     token: SecretString,
+    away_since: Mutex<Option<Instant>>,
 }
 
 impl Git {
@@ -34,14 +40,17 @@ impl Git {
     pub fn remote(url: &str, token: SecretString) -> reqwest::Result<Self> {
         // The host may have a proxy for its providers, which is no way to a Service.
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).connect_timeout(CONNECT_LIMIT).build()?;
-        Ok(Self(Way::Remote(Remote { http, url: url.trim_end_matches('/').to_owned(), token }.into())))
+        Ok(Self(Way::Remote(
+            Remote { http, url: url.trim_end_matches('/').to_owned(), token, away_since: None.into() }.into(),
+        )))
     }
 
     pub async fn run<O: Op>(&self, repo: &RepoId, op: O) -> Result<O::Output, Failure> {
         match &self.0 {
             Way::Local(server) => server.run(repo, op).await,
             Way::Remote(remote) => {
-                send(remote.post(repo, O::NAME).json(&op).timeout(O::TIME_LIMIT)).await?.json().await.map_err(away)
+                let request = || remote.post(repo, O::NAME).json(&op).timeout(O::TIME_LIMIT);
+                checked(remote.patiently(request).await).await?.json().await.map_err(away)
             }
         }
     }
@@ -57,7 +66,7 @@ impl Git {
             Way::Local(server) => server.exchange(repo, exchange, request).await,
             Way::Remote(remote) => {
                 let post = remote.post(repo, "exchange").query(&exchange).body(reqwest::Body::wrap_stream(request));
-                Ok(send(post).await?.bytes_stream().map_err(io::Error::other).boxed())
+                Ok(checked(post.send().await).await?.bytes_stream().map_err(io::Error::other).boxed())
             }
         }
     }
@@ -67,10 +76,25 @@ impl Remote {
     fn post(&self, repo: &RepoId, route: &str) -> RequestBuilder {
         self.http.post(format!("{}/{repo}/{route}", self.url)).bearer_auth(self.token.expose_secret().trim())
     }
+
+    /// Only a request that never reached the server is sent again.
+    async fn patiently(&self, request: impl Fn() -> RequestBuilder) -> reqwest::Result<Response> {
+        loop {
+            let outcome = request().send().await;
+            if !outcome.as_ref().is_err_and(reqwest::Error::is_connect) {
+                *self.away_since.lock() = None;
+                return outcome;
+            }
+            if self.away_since.lock().get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+                return outcome;
+            }
+            sleep(PAUSE).await;
+        }
+    }
 }
 
-async fn send(request: RequestBuilder) -> Result<Response, Failure> {
-    let response = request.send().await.map_err(away)?;
+async fn checked(outcome: reqwest::Result<Response>) -> Result<Response, Failure> {
+    let response = outcome.map_err(away)?;
     if response.status().is_success() { Ok(response) } else { Err(response.json().await.map_err(away)?) }
 }
 

@@ -43,6 +43,7 @@ pub fn routes(server: Arc<Server>, token: &SecretString) -> Router {
         .merge(op::<ops::Draft>())
         .merge(op::<ops::Replay>())
         .merge(op::<ops::Settle>())
+        .merge(op::<ops::Purge>())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn(authenticate))
         .route("/healthz", get(async || "ok\n"))

@@ -6,7 +6,7 @@ use ax_protocol::{AgentId, UserId};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Safe as a folder's name and in a URL. An agent's name has no dot, so no two of these collide.
+/// Safe as a folder's name and in a URL. An agent's name has no dot or underscore, so no two of these collide.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RepoId(String);
@@ -14,16 +14,16 @@ pub struct RepoId(String);
 impl RepoId {
     /// The agent's own: its identity files and skills.
     pub fn of_agent(agent: &AgentId) -> Self {
-        Self(agent.to_string())
+        Self(agent.as_str().replace('/', "_"))
     }
 
     pub fn shared_workspace(agent: &AgentId) -> Self {
-        Self(format!("{agent}.shared"))
+        Self(format!("{}.shared", Self::of_agent(agent)))
     }
 
     /// A user's name can be any text, so its hash stands for it.
     pub fn workspace(agent: &AgentId, user: &UserId) -> Self {
-        Self(format!("{agent}.user-{}", hex::encode(&Sha256::digest(user.as_str())[..16])))
+        Self(format!("{}.user-{}", Self::of_agent(agent), hex::encode(&Sha256::digest(user.as_str())[..16])))
     }
 
     pub fn is_shared_workspace(&self) -> bool {
@@ -39,7 +39,8 @@ impl TryFrom<String> for RepoId {
     type Error = &'static str;
 
     fn try_from(id: String) -> Result<Self, Self::Error> {
-        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-');
+        let is_word =
+            |word: &str| !word.is_empty() && word.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(&c));
         if id.split('.').all(is_word) { Ok(Self(id)) } else { Err("that is not a repository's name") }
     }
 }

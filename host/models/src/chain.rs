@@ -15,7 +15,8 @@ impl Models {
     /// Calls the first model of `chain` that answers. Dropping the stream ends the call.
     pub fn stream<'a>(&'a self, chain: &'a [ModelId], request: &'a Request) -> impl Stream<Item = Event> + Send + 'a {
         async_stream::stream! {
-            let mut plan = match self.providers.usable(chain) {
+            let providers = self.providers();
+            let mut plan = match providers.usable(chain) {
                 Ok(usable) => Plan::new(self, usable),
                 Err(failure) => {
                     yield Event::Done(Err(failure));

@@ -15,16 +15,17 @@ mod rest;
 mod resume;
 mod windows;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use ax_protocol::{Effort, Failure, Message, Reply, Usage, tools::Definition};
 pub use error::CallError;
+use parking_lot::RwLock;
 pub use provider::{ModelId, Provider, Providers, Wire};
 use serde_json::Value;
 
 /// The providers, and what has been learnt about their models.
 pub struct Models {
-    providers: Providers,
+    providers: RwLock<Arc<Providers>>,
     http: reqwest::Client,
     rests: rest::Rests,
     quirks: quirks::KnownQuirks,
@@ -49,7 +50,7 @@ impl Models {
             .redirect(reqwest::redirect::Policy::none())
             .build()?;
         Ok(Self {
-            providers,
+            providers: RwLock::new(providers.into()),
             http,
             rests: Default::default(),
             quirks: Default::default(),
@@ -58,8 +59,13 @@ impl Models {
         })
     }
 
-    pub fn providers(&self) -> &Providers {
-        &self.providers
+    pub fn providers(&self) -> Arc<Providers> {
+        self.providers.read().clone()
+    }
+
+    /// Calls that are under way keep the keys that they began with.
+    pub fn set_providers(&self, providers: Providers) {
+        *self.providers.write() = providers.into();
     }
 }
 

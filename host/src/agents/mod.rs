@@ -38,14 +38,14 @@ pub(crate) enum Task {
 }
 
 impl Agent {
-    fn new(resource: ax_crds::Agent) -> Self {
+    fn new(id: AgentId, resource: ax_crds::Agent) -> Self {
         // The schema has already refused names that would not parse.
         let parse = |names: &[ModelName]| names.iter().filter_map(|name| name.0.parse().ok()).collect();
         let models = &resource.spec.models;
         let (default, fast, thinking) = (parse(&models.default), parse(&models.fast), parse(&models.thinking));
         let windows = models.context_windows.iter();
         let windows = windows.filter_map(|(name, window)| Some((name.parse().ok()?, window.0 as usize))).collect();
-        Self { id: AgentId::new(resource.name_any()), resource, default, fast, thinking, windows }
+        Self { id, resource, default, fast, thinking, windows }
     }
 
     pub(crate) fn chain(&self, task: Task) -> &[ModelId] {
@@ -85,7 +85,8 @@ impl Agent {
     fn admits(&self, caller: &Caller) -> bool {
         let access = &self.resource.spec.access;
         let open = access.users.is_empty() && access.groups.is_empty();
-        open || self.is_admin(caller.user()) || names(&access.users, caller.user())
+        let user = caller.user();
+        open || self.is_admin(user) || names(&access.users, user) || *user == auth::service_user(&self.id)
     }
 }
 
@@ -116,14 +117,13 @@ pub(crate) struct Agents(watch::Sender<ById>);
 
 impl Agents {
     pub(crate) fn replace(&self, resources: impl IntoIterator<Item = ax_crds::Agent>) {
-        self.0.send_replace(
-            resources.into_iter().map(Agent::new).map(|agent| (agent.id.clone(), agent.into())).collect(),
-        );
+        let agents = resources.into_iter().map(|resource| Agent::new(AgentId::new(resource.name_any()), resource));
+        self.0.send_replace(agents.map(|agent| (agent.id.clone(), agent.into())).collect());
     }
 
-    fn put(&self, resource: ax_crds::Agent) {
-        let agent = Agent::new(resource);
-        self.0.send_modify(|agents| drop(agents.insert(agent.id.clone(), agent.into())));
+    fn put(&self, id: AgentId, resource: ax_crds::Agent) {
+        let agent = Agent::new(id.clone(), resource);
+        self.0.send_modify(|agents| drop(agents.insert(id, agent.into())));
     }
 
     fn remove(&self, id: &AgentId) {

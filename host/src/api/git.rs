@@ -27,8 +27,9 @@ async fn answer(api: &Api, request: Request) -> Result<Response, Failure> {
     let path = request.uri().path().to_owned();
     let (repository, route) =
         path.strip_prefix("/git/").and_then(|path| path.split_once(".git/")).ok_or_else(unknown)?;
-    let workspace_of = repository.strip_suffix("/workspace");
-    let permit = api.agents.authorise(&caller, workspace_of.unwrap_or(repository))?;
+    // An agent called `workspace` in another namespace needs its slash escaped.
+    let workspace_of = repository.strip_suffix("/workspace").map(|agent| agent.replace("%2F", "/"));
+    let permit = api.agents.authorise(&caller, workspace_of.as_ref().unwrap_or(&repository.replace("%2F", "/")))?;
     let (agent, workspaces) = (permit.agent(), &api.pipeline.workspaces);
     let access = if workspace_of.is_some() {
         Access { repo: agent.workspace_of(caller.user()), pusher: Pusher::User }

@@ -9,6 +9,7 @@ mod history;
 mod keys;
 mod models;
 mod proposals;
+mod purge;
 mod sessions;
 mod turns;
 
@@ -46,10 +47,11 @@ pub(crate) fn routes(api: Api) -> Router {
     let admin = Router::new()
         .route("/admin/api/keys", get(keys::list).post(keys::create))
         .route("/admin/api/keys/{id}", delete(keys::revoke))
+        .route("/admin/api/purge", post(purge::purge))
         .layer(middleware::from_fn(require_admin));
     let signed_in = Router::new()
         .route("/v1/models", get(models::list))
-        .route("/v1/models/{id}", get(models::get))
+        .route("/v1/models/{*id}", get(models::get))
         .route("/v1/chat/completions", post(chat::complete))
         .route("/v1/chat/sessions", get(sessions::list).post(sessions::create))
         .route("/v1/chat/sessions/{id}", get(sessions::get).patch(sessions::rename).delete(sessions::delete))

@@ -75,8 +75,7 @@ pub(super) async fn undo(
 ) -> ApiResult<Json<Value>> {
     let permit = api.agents.authorise(&caller, turn.session.agent.as_str())?;
     turn.require_ended(&api).await?;
-    // A turn whose pod has gone stays unsaved, and what was saved of it can be undone.
-    if api.store.is_unsaved(&turn.id).await? && api.store.sessions_to_save().await?.contains(&turn.session.id) {
+    if !api.pipeline.settle(&turn.id, &turn.session.id).await? {
         return Err(Code::Conflict.because("the turn is unsaved; it can be undone once its files are in git").into());
     }
     let commits = api.pipeline.workspaces.undo(&permit, &turn.id).await?;

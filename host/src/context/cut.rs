@@ -81,7 +81,9 @@ impl Context {
 
     /// The estimate, and the larger of that and what follows from the provider's last count.
     fn size(&self, fixed: usize) -> (usize, usize) {
-        let start = 1 + fixed + self.preface().iter().chain(&self.request).map(tokens::in_message).sum::<usize>();
+        let preface = self.preface();
+        let start = preface.iter().chain(&self.request).chain(&self.last_round);
+        let start = 1 + fixed + start.map(tokens::in_message).sum::<usize>();
         let (estimate, counted) = self.lines.iter().fold((start, 0), |(estimate, counted): (usize, usize), line| {
             (estimate + line.tokens, line.counted.unwrap_or(counted.saturating_add(line.tokens)))
         });

@@ -3,6 +3,7 @@
 //! This is a pure function of what is stored, and a message reads the same whatever comes after it. So from
 //! one summary to the next, each call begins with the very bytes of the one before, on any replica.
 
+mod abridge;
 mod cut;
 pub(crate) mod summarise;
 #[cfg(test)]
@@ -19,6 +20,8 @@ pub(crate) struct Context {
     summary: Option<Summary>,
     /// When the summary ends in the middle of a turn: what the user asked for in that turn.
     request: Option<Message>,
+    /// When it even covers the round whose results the model had yet to see: that round, in short.
+    last_round: Vec<Message>,
     lines: Vec<Line>,
     began_at: i64,
 }
@@ -50,8 +53,14 @@ impl Context {
             lines.extend(lines_of(turn, time, made_at));
         }
         let covered = lines.partition_point(|line| line.place < start);
-        let request = lines.drain(..covered).find(|line| line.is_request).map(|line| line.message);
-        Self { summary: latest.map(|(summary, _)| summary.clone()), request, lines, began_at }
+        let covered: Vec<Line> = lines.drain(..covered).collect();
+        let request = covered.iter().find(|line| line.is_request).map(|line| line.message.clone());
+        let is_reply = |&at: &usize| matches!(covered[at].message, Message::Assistant { model: Some(_), .. });
+        let replies: Vec<usize> = (0..covered.len()).filter(is_reply).collect();
+        let last = replies.last().filter(|_| (start.turn, replies.len() as u32) == made_at);
+        let last_round = last.map(|&at| abridge::round(covered[at..].iter().map(|line| &line.message)));
+        let (summary, last_round) = (latest.map(|(summary, _)| summary.clone()), last_round.unwrap_or_default());
+        Self { summary, request, last_round, lines, began_at }
     }
 
     /// Follows the system prompt. It changes only when the summary does.
@@ -60,8 +69,8 @@ impl Context {
     }
 
     pub(crate) fn into_messages(self) -> Vec<Message> {
-        let preface = self.preface();
-        preface.into_iter().chain(self.request).chain(self.lines.into_iter().map(|line| line.message)).collect()
+        let start = self.preface().into_iter().chain(self.request).chain(self.last_round);
+        start.chain(self.lines.into_iter().map(|line| line.message)).collect()
     }
 
     fn preface(&self) -> Vec<Message> {

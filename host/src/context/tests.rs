@@ -81,7 +81,9 @@ fn any_conversation_fits_keeps_its_request_and_its_pairs_and_changes_its_prefix_
                     "seed {seed}"
                 );
                 assert!(format!("{messages:?}").contains(&format!("request {number}:")), "seed {seed}");
+                let has_seen_its_calls = matches!(messages.last(), Some(Message::Tool(_)));
                 assert!(!matches!(messages.last(), Some(Message::Assistant { .. })), "seed {seed}");
+                assert_eq!(has_seen_its_calls, round > 0, "seed {seed}");
                 let is_first = (number, round) == (1, 0);
                 assert!(
                     until.is_some() || is_first || (postscript == before.0 && messages.starts_with(&before.1)),

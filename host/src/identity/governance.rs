@@ -10,9 +10,9 @@ use ax_git::{
 };
 use ax_git_sidecar::{
     git::{Message, Oid},
-    report::Proposed,
+    report::{Edit, Proposed},
 };
-use ax_protocol::{AgentId, Failure, UserId};
+use ax_protocol::{AgentId, Failure, IdentityFile, UserId};
 use ax_store::{Proposal, ProposalFilter, ProposalStatus, Store};
 use serde_json::json;
 
@@ -60,9 +60,7 @@ impl Governance {
 
     pub(crate) async fn submit(&self, submission: Submission<'_>) -> Result<Verdict, Failure> {
         let Submission { agent, user, source, change, reason, wants_review } = submission;
-        if let Err(cause) =
-            change.edits.iter().try_for_each(|edit| rules::check_edit(edit, self.limits.max_identity_bytes))
-        {
+        if let Err(cause) = self.check(agent, &change).await? {
             return Ok(Verdict::Refused(cause));
         }
         let id = random::id_for(&json!([source, change.edits]).to_string());
@@ -102,6 +100,17 @@ impl Governance {
         self.store.add_proposal(&proposal).await?;
         tracing::info!(proposal = id, %agent, %user, "identity_proposed");
         Ok(Verdict::Held(id))
+    }
+
+    /// The inner error is the cause of a refusal.
+    async fn check(&self, agent: &AgentId, change: &Proposed) -> Result<Result<(), String>, Failure> {
+        let each = change.edits.iter().try_for_each(|edit| rules::check_edit(edit, self.limits.max_identity_bytes));
+        let is_written = |edit: &&Edit| edit.content.is_some() && IdentityFile::named(&edit.path).is_some();
+        let written: Vec<&str> = change.edits.iter().filter(is_written).map(|edit| edit.path.as_str()).collect();
+        let Some(base) = change.base.filter(|_| each.is_ok() && !written.is_empty()) else { return Ok(each) };
+        let before = self.identities.names_at(agent, base).await?;
+        let kept = before.iter().map(String::as_str).filter(|name| change.edits.iter().all(|edit| edit.path != *name));
+        Ok(rules::check_spellings(&kept.chain(written).collect::<Vec<_>>()))
     }
 
     /// Puts a draft on top of `main`.

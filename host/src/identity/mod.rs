@@ -84,10 +84,16 @@ impl Identities {
         if let Some(head) = self.git.run(&repo, Head).await? {
             return Ok(head);
         }
-        let edits = STARTERS.map(|(file, text)| edit(file, text)).into();
+        let edits = STARTERS.map(|(file, text)| edit(file.name(), text)).into();
         let message = Message { author: "ax".into(), text: "Add the starter files".into() };
         let seeded = self.git.run(&repo, Seed { edits, message }).await?;
         seeded.ok_or_else(|| Code::Internal.because("the agent's repository has no commit"))
+    }
+
+    /// The identity files that a commit has, as they are spelt there.
+    async fn names_at(&self, agent: &AgentId, commit: Oid) -> Result<Vec<String>, Failure> {
+        let read = ReadRoot { commit, names: rules::ruled_names(), max_bytes: 0 };
+        Ok(self.git.run(&RepoId::of_agent(agent), read).await?.into_iter().map(|(name, _)| name).collect())
     }
 
     async fn current(&self, agent: &AgentId) -> Result<Identity, Failure> {
@@ -112,7 +118,7 @@ impl Identities {
         let found =
             self.git.run(&RepoId::of_agent(agent), ReadRoot { commit, names, max_bytes: MAX_READ_BYTES }).await?;
         let mut identity = Identity::default();
-        // Backwards, so that `SOUL.md` wins over `soul.md`.
+        // Two changes that were made at once can leave both `SOUL.md` and `soul.md`. The first wins.
         for (name, found) in found.into_iter().rev() {
             let (Some(file), RootFile::Content(content)) = (IdentityFile::named(&name), found) else {
                 return Err(Code::Internal.because(format!("the agent's {name} can't be read; push a new one")));
@@ -123,6 +129,6 @@ impl Identities {
     }
 }
 
-fn edit(file: IdentityFile, text: &str) -> Edit {
-    Edit { path: file.name().into(), content: Some(Content(text.into())), executable: false }
+fn edit(path: &str, text: &str) -> Edit {
+    Edit { path: path.into(), content: Some(Content(text.into())), executable: false }
 }

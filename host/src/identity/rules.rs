@@ -23,6 +23,15 @@ pub(crate) fn check_root(name: &str, file: &RootFile, max_bytes: usize) -> Resul
     }
 }
 
+/// Letter case doesn't matter, so of two names that differ in nothing else one would have no effect.
+pub(crate) fn check_spellings(names: &[&str]) -> Result<(), String> {
+    let mut pairs = names.iter().flat_map(|one| names.iter().map(move |other| (one, other)));
+    match pairs.find(|(one, other)| one < other && one.eq_ignore_ascii_case(other)) {
+        Some((one, other)) => Err(format!("{one} and {other} are the same file to ax; keep one of them")),
+        None => Ok(()),
+    }
+}
+
 pub(super) fn check_text(name: &str, content: &[u8], max_bytes: usize) -> Result<(), String> {
     if content.len() > max_bytes {
         Err(too_large(name, content.len() as u64, max_bytes))

@@ -41,16 +41,18 @@ impl Governance {
             let names = IdentityFile::ALL.map(IdentityFile::name).join(", ");
             return Ok(refused(&format!("`file` must be one of {names}. For {USER_FILE}, use user_write")));
         };
-        let agent = &turn.agent.id;
+        let (agent, name) = (&turn.agent.id, file.name());
+        let head = self.identities.head(agent).await?;
+        let names = self.identities.names_at(agent, head).await?;
+        let path = names.iter().find(|spelling| spelling.eq_ignore_ascii_case(name)).map_or(name, String::as_str);
         let submission = Submission {
             agent,
             user: &turn.owner,
             source: &format!("{}/{}/{}", turn.id, call.round, call.index),
-            change: Proposed { base: Some(self.identities.head(agent).await?), edits: vec![edit(file, &content)] },
+            change: Proposed { base: Some(head), edits: vec![edit(path, &content)] },
             reason: &reason,
             wants_review,
         };
-        let name = file.name();
         Ok(match self.submit(submission).await? {
             Verdict::Refused(cause) => refused(&cause),
             Verdict::Unchanged => ToolOutput::ok(format!("{name} already has this content.")),

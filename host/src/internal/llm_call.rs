@@ -72,7 +72,7 @@ impl Ipc {
             match (compacted, &refusal) {
                 (Some(Ok(())), _) => context = transcript.context(),
                 (Some(Err(failure)), Some(_)) => return Err(failure),
-                (None, Some(refusal)) => return Err(Failure::clone(refusal)),
+                (None, Some(refusal)) => return Err(explained(refusal, fixed, window)),
                 // There is still a quarter of the window to spare, and the next call tries again.
                 (Some(Err(_)) | None, None) => {}
             }
@@ -149,4 +149,15 @@ impl Ipc {
         }
         Err(Code::Internal.because("the model call ended without an outcome"))
     }
+}
+
+/// No summary helps if it is the prompt that fills the window.
+fn explained(refusal: &Failure, fixed: usize, window: usize) -> Failure {
+    if fixed < window * 3 / 4 {
+        return refusal.clone();
+    }
+    refusal.code.because(format!(
+        "{refusal}. The system prompt and the tools take about {fixed} of the model's {window} tokens; shorten the \
+         Agent's instructions, or its SOUL.md, AGENTS.md, IDENTITY.md or USER.md"
+    ))
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use ax_git::Git;
+use ax_kubernetes::{Cluster, Scope};
 use ax_protocol::sandbox::{INTERNAL_PORT, PROBE_PORT};
 use ax_store::Store;
 use axum::Router;
@@ -15,6 +16,10 @@ use crate::{
     agents::{self, Agents},
     bus::{self, Bus},
     sandboxes::cluster::Pods,
+    steward::{
+        Steward,
+        providers::{self, ProviderSecret},
+    },
 };
 
 const PUBLIC_PORT: u16 = 8080;
@@ -45,6 +50,10 @@ pub struct Options {
     #[arg(long, env = "AX_BIND_ADDRESS", default_value = "0.0.0.0")]
     bind_address: std::net::IpAddr,
     #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    providers: providers::Options,
+    #[command(flatten)]
     limits: Limits,
 }
 
@@ -54,17 +63,20 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
         patiently("PostgreSQL", async || Ok(Store::postgres(options.database_url.expose_secret()).await?)).await?;
     let nats = patiently("NATS", async || bus::connect_nats(options.nats_url.expose_secret()).await).await?;
     let kube = kube::Client::try_default().await.context("can't reach Kubernetes; on one machine, use `ax serve`")?;
-    let agents = Agents::default();
-    agents::cluster::follow(kube.clone(), agents.clone()).await;
+    let (cluster, agents) = (Cluster::new(kube, options.scope, "ax-host"), Agents::default());
+    agents::cluster::follow(&cluster, agents.clone()).await;
 
     let signals = Signals::new()?;
     let (internal, public) = (Servers::default(), Servers::default());
     let git = Git::remote(&options.git_url, options.git_token).context("setting up the git server's client")?;
     let workspaces = super::git_side(store, Bus::Nats(nats.clone()), git, &agents, options.limits).await;
     let (ipc, turn_routes) = super::inner_side(&workspaces, None, &agents, super::providers()).await?;
-    let pods = Pods::start(ipc.clone(), workspaces.clone(), agents.clone(), nats, kube, internal.closing.clone());
-    let (pipeline, routes) = super::outer_side(&ipc, workspaces, agents, pods.clone(), &options.admin_token)?;
+    let secret = ProviderSecret::follow(&cluster, options.providers, ipc.models.clone()).await;
+    let closing = internal.closing.clone();
+    let pods = Pods::new(ipc.clone(), workspaces.clone(), agents.clone(), nats, cluster.clone(), closing);
+    let (pipeline, routes) = super::outer_side(&ipc, workspaces, agents.clone(), pods.clone(), &options.admin_token)?;
     tokio::spawn(pipeline.clone().sweep());
+    let steward = Steward::new(cluster, agents, pods.clone(), pipeline.clone(), secret).await;
 
     let listen =
         async |port: u16| server::tcp(&std::net::SocketAddr::new(options.bind_address, port).to_string()).await;
@@ -73,7 +85,9 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
     internal.serve(listen(INTERNAL_PORT).await?, turn_routes.merge(pods.routes()));
     public.serve(listen(PUBLIC_PORT).await?, routes);
     tracing::info!("listening");
+    let steward = tokio::spawn(steward.run(public.closing.clone()));
     server::drain_on_signal(signals, &pipeline, public, internal).await;
+    tokio::time::timeout(START_PAUSE, steward).await.ok();
     Ok(())
 }
 

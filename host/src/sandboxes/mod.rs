@@ -37,8 +37,10 @@ pub(crate) trait Sandboxes: Send + Sync {
     async fn discard(&self, session: &SessionId) -> Result<(), Failure>;
 }
 
-async fn announce_wait(bus: &Bus, turn: &TurnId) {
-    bus.publish(&events::of_turn(turn), &Event::status("sandbox", "waiting", "Waiting for a sandbox")).await;
+impl Job<'_> {
+    async fn announce(&self, bus: &Bus, event: Event) {
+        bus.publish(&events::of_turn(&self.turn.id), &event).await;
+    }
 }
 
 fn none_free(waited: Duration, cause: &str) -> Failure {

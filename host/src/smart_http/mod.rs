@@ -51,7 +51,10 @@ pub(crate) async fn serve(
     let exchange = Exchange {
         service,
         advertise,
-        version_2: service == Service::Fetch && version.split(':').any(|word| word == "version=2"),
+        // Version 2 serves any commit that is asked for by its id, a proposal too, so mere readers don't get it.
+        version_2: service == Service::Fetch
+            && !matches!(access.pusher, Pusher::Refused(_))
+            && version.split(':').any(|word| word == "version=2"),
         strict: !matches!(access.pusher, Pusher::Sidecar),
         // A pack of files that don't compress is a little larger than they are.
         max_pack_bytes: workspaces.limits.max_workspace_bytes.saturating_mul(2).saturating_add(1 << 20),

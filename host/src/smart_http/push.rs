@@ -129,7 +129,9 @@ impl Push<'_> {
         let max_bytes = limits.max_identity_bytes;
         let files =
             git.run(repo, ReadRoot { commit, names: rules::ruled_names(), max_bytes: max_bytes as u64 }).await?;
-        Ok(files.iter().try_for_each(|(name, file)| rules::check_root(name, file, max_bytes)))
+        let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
+        let each = files.iter().try_for_each(|(name, file)| rules::check_root(name, file, max_bytes));
+        Ok(each.and(rules::check_spellings(&names)))
     }
 }
 

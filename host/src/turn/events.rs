@@ -33,6 +33,19 @@ impl Event {
     pub(crate) fn status(operation: &str, phase: &str, message: &str) -> Self {
         Self::Status { operation: operation.into(), phase: phase.into(), message: message.into() }
     }
+
+    pub(crate) fn waiting_for_sandbox(cause: &str) -> Self {
+        Self::status("sandbox", "waiting", &format!("Waiting for a sandbox: {cause}"))
+    }
+
+    /// Follows [`Event::waiting_for_sandbox`].
+    pub(crate) fn sandbox_ready() -> Self {
+        Self::status("sandbox", "ready", "The sandbox is ready")
+    }
+
+    pub(crate) fn is_wait_for_sandbox(&self) -> bool {
+        matches!(self, Self::Status { operation, phase, .. } if operation == "sandbox" && phase == "waiting")
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -84,9 +84,13 @@ pub(crate) struct Answer {
 impl Pipeline {
     /// Returns once the prompt is stored, or has been refused.
     pub(crate) async fn start(self: &Arc<Self>, prompt: Prompt) -> Result<Started, Failure> {
+        self.start_as(TurnId::new(random::id()), prompt).await
+    }
+
+    /// The store takes one turn of each id, so a prompt that is always given the same one runs at most once.
+    pub(crate) async fn start_as(self: &Arc<Self>, id: TurnId, prompt: Prompt) -> Result<Started, Failure> {
         let agent = prompt.permit.agent();
         self.models.providers().usable(agent.chain(task(&prompt.request)))?;
-        let id = TurnId::new(random::id());
         let events = self.bus.subscribe(&events::of_turn(&id)).await?;
         let (name_sender, name) = oneshot::channel();
         let user = prompt.permit.caller().user();

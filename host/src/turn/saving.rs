@@ -59,6 +59,20 @@ impl Pipeline {
         Ok(())
     }
 
+    /// Waits a moment for the save of a turn that has ended, as one that was just cancelled needs. Returns false if
+    /// a sandbox still holds its files. A turn whose pod has gone stays unsaved, and has no more to come.
+    pub(crate) async fn settle(&self, id: &TurnId, session: &SessionId) -> Result<bool, Failure> {
+        let mut outcomes = self.bus.subscribe(&events::saves(session)).await?;
+        let is_held = async || {
+            Ok::<_, Failure>(self.store.is_unsaved(id).await? && self.store.sessions_to_save().await?.contains(session))
+        };
+        if !is_held().await? {
+            return Ok(true);
+        }
+        timeout(RETRY, outcomes.next()).await.ok();
+        Ok(!is_held().await?)
+    }
+
     /// Asks again and again for the saves that are owed. With none, it sleeps until it is told of one.
     pub(crate) async fn retry_saves(self: Arc<Self>) {
         loop {

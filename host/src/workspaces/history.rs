@@ -6,6 +6,7 @@ use ax_git::{
 };
 use ax_git_sidecar::git::{Message, Oid};
 use ax_protocol::{AgentId, Code, Failure, TurnId, sandbox::AGENT_FOLDER};
+use ax_store::Commit;
 
 use super::{Workspaces, oid, paths, repo_id};
 use crate::agents::Permit;
@@ -13,7 +14,8 @@ use crate::agents::Permit;
 impl Workspaces {
     /// The turn's commits, and their changes one after the other. Paths are as the sandbox has them.
     pub(crate) async fn diff(&self, agent: &AgentId, turn: &TurnId) -> Result<(Vec<Oid>, Changes), Failure> {
-        let (commits, mut changes) = (self.commits(turn).await?, Changes::default());
+        let commits: Vec<_> = self.store.commits(turn).await?.iter().map(parsed).collect::<Result<_, _>>()?;
+        let mut changes = Changes::default();
         for (repo, commit) in &commits {
             let prefix = if *repo == RepoId::of_agent(agent) { format!("{AGENT_FOLDER}/") } else { String::new() };
             changes.append(self.git.run(repo, Diff { commit: *commit, prefix, all_as_text: false }).await?);
@@ -24,7 +26,12 @@ impl Workspaces {
     /// Reverts the turn with one new commit in each repository that it changed, and returns those.
     pub(crate) async fn undo(&self, permit: &Permit, turn: &TurnId) -> Result<Vec<Oid>, Failure> {
         let (agent, user) = (&permit.agent().id, permit.caller().user());
-        let (mut commits, own) = (self.commits(turn).await?, RepoId::of_agent(agent));
+        let (mut commits, own) = (Vec::new(), RepoId::of_agent(agent));
+        for commit in self.store.commits(turn).await? {
+            if !self.store.is_undone(&commit).await? {
+                commits.push(parsed(&commit)?);
+            }
+        }
         if commits.iter().any(|(repo, _)| *repo == own) && !self.governance.trusts(agent, user) {
             return Err(Code::Forbidden.because("the turn changed the agent's own files, which now needs a review"));
         }
@@ -43,19 +50,17 @@ impl Workspaces {
                     return Err(Code::Conflict.because(format!("{cause}; undo the later turns first")));
                 }
             }
+            for (_, commit) in group {
+                self.store.record_undo(&Commit { repository: repo.to_string(), oid: commit.to_string() }).await?;
+            }
             if *repo == own {
                 self.governance.changed(agent).await;
             }
         }
         Ok(made)
     }
+}
 
-    async fn commits(&self, turn: &TurnId) -> Result<Vec<(RepoId, Oid)>, Failure> {
-        self.store
-            .commits(turn)
-            .await?
-            .iter()
-            .map(|commit| Ok((repo_id(&commit.repository)?, oid(&commit.oid)?)))
-            .collect()
-    }
+fn parsed(commit: &Commit) -> Result<(RepoId, Oid), Failure> {
+    Ok((repo_id(&commit.repository)?, oid(&commit.oid)?))
 }

@@ -78,7 +78,7 @@ impl ax_git_sidecar::Host for Tenant {
         let is_saved = recorded == Ok(true);
         bus.publish(&events::saves(session), &SaveOutcome { turn, is_saved }).await;
         if !is_saved {
-            store.record_failed_save(sandbox, session).await?;
+            store.record_failed_save(sandbox).await?;
         }
         recorded.map(drop)
     }

@@ -1,7 +1,5 @@
 -- Set from the end of a turn's work until its files are in git: the sandbox that holds them.
 ALTER TABLE turns ADD COLUMN unsaved_in TEXT;
--- When that sandbox last tried to save them.
-ALTER TABLE turns ADD COLUMN save_tried_at BIGINT;
 CREATE INDEX turns_unsaved ON turns (session_id, number) WHERE unsaved_in IS NOT NULL;
 
 -- Set on a turn whose journal has a summary: the first turn that the summary does not wholly cover.
@@ -22,6 +20,13 @@ CREATE TABLE commits (
     repository TEXT NOT NULL,
     position   BIGINT NOT NULL,
     PRIMARY KEY (turn_id, oid)
+);
+
+-- The commits that an undo has reverted. Reverting one again would take back later work that looks the same.
+CREATE TABLE undone (
+    repository TEXT NOT NULL,
+    oid        TEXT NOT NULL,
+    PRIMARY KEY (repository, oid)
 );
 
 -- What the user has yet to be told about their files.

@@ -4,11 +4,14 @@
 //! all of it or none.
 
 mod connect;
+mod duties;
 mod identities;
 mod journal;
 mod keys;
 mod matching;
+mod occupancy;
 mod proposals;
+mod purge;
 mod sandboxes;
 mod saves;
 mod sessions;
@@ -19,6 +22,7 @@ use ax_protocol::{Code, Failure};
 pub use journal::{Journal, Place, Step, Summary};
 pub use keys::ApiKey;
 pub use matching::{Asked, Match};
+pub use occupancy::{Activity, Occupied};
 pub use proposals::{Proposal, ProposalFilter, ProposalStatus};
 pub use sandboxes::{Binding, Tenancy};
 pub use saves::{Commit, Note, Save, THIS_MACHINE};
@@ -70,4 +74,8 @@ impl Store {
 
 fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
+}
+
+fn deadline(lease: std::time::Duration) -> i64 {
+    now().saturating_add(i64::try_from(lease.as_millis()).unwrap_or(i64::MAX))
 }

@@ -25,13 +25,9 @@ pub struct Tenancy {
     pub workspace: String,
 }
 
-/// A sandbox that has not tried to save its files for this long has no agent to pass the request on. It
-/// saves them as it ends.
-const STUCK_MS: i64 = 10 * 60 * 1000;
-
 type Row = (String, String, String, Option<String>);
 
-fn binding((sandbox, agent, claim, session): Row) -> Binding {
+pub(crate) fn binding((sandbox, agent, claim, session): Row) -> Binding {
     Binding {
         sandbox: SandboxId::new(sandbox),
         agent: AgentId::new(agent),
@@ -92,31 +88,10 @@ impl Store {
         Ok(query.bind(sandbox.as_str()).fetch_all(&self.writer).await?.pop().map(binding))
     }
 
-    /// Releases the agent's sandbox that has been idle longest, if the agent has `max` or more. One that is
-    /// trying to save a turn's files is not idle.
-    pub async fn release_idlest(&self, agent: &AgentId, max: u32) -> Result<Option<Binding>> {
-        let query = sqlx::query_as(
-            "UPDATE sandboxes SET session_id = NULL
-             WHERE session_id IS NOT NULL
-               AND (SELECT COUNT(*) FROM sandboxes c WHERE c.agent = $1 AND c.session_id IS NOT NULL) >= $2
-               AND id = (
-                 SELECT b.id FROM sandboxes b
-                 WHERE b.agent = $1 AND b.session_id IS NOT NULL
-                   AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.session_id = b.session_id AND t.ended_at IS NULL)
-                   AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.session_id = b.session_id AND t.unsaved_in IS NOT NULL
-                                     AND t.unsaved_in = b.id AND t.save_tried_at > $3)
-                 ORDER BY (SELECT t.ended_at FROM turns t WHERE t.session_id = b.session_id
-                           ORDER BY t.number DESC LIMIT 1)
-                 LIMIT 1)
-             RETURNING id, agent, claim, session_id",
-        );
-        Ok(query
-            .bind(agent.as_str())
-            .bind(i64::from(max))
-            .bind(now() - STUCK_MS)
-            .fetch_all(&self.writer)
-            .await?
-            .pop()
-            .map(binding))
+    /// The sandbox that the session has, or had last.
+    pub async fn last_sandbox(&self, session: &SessionId) -> Result<Option<SandboxId>> {
+        let query = sqlx::query_scalar("SELECT id FROM sandboxes WHERE served = $1 ORDER BY bound_at DESC LIMIT 1");
+        let found: Option<String> = query.bind(session.as_str()).fetch_optional(&self.reader).await?;
+        Ok(found.map(SandboxId::new))
     }
 }

@@ -2,7 +2,7 @@
 
 use ax_protocol::{SandboxId, SessionId, TurnId};
 
-use crate::{Result, Step, Store, now, steps};
+use crate::{Result, Step, Store, now, occupancy::is_parting, steps};
 
 /// Holds the files of a session that has had no pod.
 pub const THIS_MACHINE: &str = "local";
@@ -34,11 +34,11 @@ impl Store {
     /// Marks the turn's files as held by the session's latest sandbox, until that has saved them.
     pub async fn owe_save(&self, turn: &TurnId) -> Result<()> {
         let query = sqlx::query(
-            "UPDATE turns SET save_tried_at = $3, unsaved_in = COALESCE(
+            "UPDATE turns SET unsaved_in = COALESCE(
                  (SELECT id FROM sandboxes WHERE served = turns.session_id ORDER BY bound_at DESC LIMIT 1), $2)
              WHERE id = $1",
         );
-        query.bind(turn.as_str()).bind(THIS_MACHINE).bind(now()).execute(&self.writer).await?;
+        query.bind(turn.as_str()).bind(THIS_MACHINE).execute(&self.writer).await?;
         Ok(())
     }
 
@@ -47,23 +47,27 @@ impl Store {
         Ok(query.bind(turn.as_str()).fetch_optional(&self.reader).await?.is_some())
     }
 
-    /// The turn that a save by this sandbox counts towards, and whether that is waiting for it: the last one
-    /// that is, or else the last that has run.
+    /// The turn that a save by this sandbox counts towards: the last one that is waiting for it, or else the last
+    /// that has run. Also whether a save is due, as it is for such a turn and from a sandbox that is parting.
     pub async fn turn_to_save(&self, sandbox: &SandboxId, session: &SessionId) -> Result<Option<(TurnId, bool)>> {
-        let query = sqlx::query_as::<_, (Option<String>, Option<String>)>(
+        let query = sqlx::query_as::<_, (Option<String>, Option<String>, i64)>(concat!(
             "SELECT (SELECT id FROM turns WHERE session_id = $1 AND unsaved_in IS NOT NULL AND unsaved_in = $2
                      ORDER BY number DESC LIMIT 1),
-                    (SELECT id FROM turns WHERE session_id = $1 AND status <> 'queued' ORDER BY number DESC LIMIT 1)",
-        );
-        let (waiting, last) = query.bind(session.as_str()).bind(sandbox.as_str()).fetch_one(&self.reader).await?;
-        let is_waiting = waiting.is_some();
-        Ok(waiting.or(last).map(|turn| (TurnId::new(turn), is_waiting)))
+                    (SELECT id FROM turns WHERE session_id = $1 AND status <> 'queued' ORDER BY number DESC LIMIT 1),
+                    (SELECT COUNT(*) FROM sandboxes WHERE id = $2 AND ",
+            is_parting!(),
+            ")"
+        ));
+        let (waiting, last, parting) =
+            query.bind(session.as_str()).bind(sandbox.as_str()).fetch_one(&self.reader).await?;
+        let is_due = waiting.is_some() || parting > 0;
+        Ok(waiting.or(last).map(|turn| (TurnId::new(turn), is_due)))
     }
 
     /// The sessions that have a turn whose files a sandbox still holds.
     pub async fn sessions_to_save(&self) -> Result<Vec<SessionId>> {
         let query = sqlx::query_scalar::<_, String>(
-            "SELECT DISTINCT t.session_id FROM turns t WHERE t.unsaved_in IS NOT NULL 
+            "SELECT DISTINCT t.session_id FROM turns t WHERE t.unsaved_in IS NOT NULL
                AND (t.unsaved_in = $1
                     OR EXISTS (SELECT 1 FROM sandboxes b WHERE b.id = t.unsaved_in AND b.session_id IS NOT NULL))",
         );
@@ -71,12 +75,9 @@ impl Store {
     }
 
     /// Shows that the sandbox is still trying, and so must not be released.
-    pub async fn record_failed_save(&self, sandbox: &SandboxId, session: &SessionId) -> Result<()> {
-        let query = sqlx::query(
-            "UPDATE turns SET save_tried_at = $3 WHERE session_id = $1 AND unsaved_in IS NOT NULL AND unsaved_in = $2",
-        );
-        query.bind(session.as_str()).bind(sandbox.as_str()).bind(now()).execute(&self.writer).await?;
-        Ok(())
+    pub async fn record_failed_save(&self, sandbox: &SandboxId) -> Result<()> {
+        let query = sqlx::query("UPDATE sandboxes SET save_tried_at = $2 WHERE id = $1");
+        Ok(query.bind(sandbox.as_str()).bind(now()).execute(&self.writer).await.map(drop)?)
     }
 
     /// Recording it twice changes nothing, and neither does a turn that is not the session's.
@@ -114,6 +115,16 @@ impl Store {
         let query = sqlx::query_as("SELECT repository, oid FROM commits WHERE turn_id = $1 ORDER BY position");
         let rows: Vec<(String, String)> = query.bind(turn.as_str()).fetch_all(&self.reader).await?;
         Ok(rows.into_iter().map(|(repository, oid)| Commit { repository, oid }).collect())
+    }
+
+    pub async fn is_undone(&self, commit: &Commit) -> Result<bool> {
+        let query = sqlx::query("SELECT oid FROM undone WHERE repository = $1 AND oid = $2");
+        Ok(query.bind(&commit.repository).bind(&commit.oid).fetch_optional(&self.reader).await?.is_some())
+    }
+
+    pub async fn record_undo(&self, commit: &Commit) -> Result<()> {
+        let query = sqlx::query("INSERT INTO undone (repository, oid) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        Ok(query.bind(&commit.repository).bind(&commit.oid).execute(&self.writer).await.map(drop)?)
     }
 
     /// Oldest first.

@@ -6,7 +6,7 @@ use ax_protocol::{AgentId, Code, Effort, Failure, Message, SandboxId, SessionId,
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, Row};
 
-use crate::{Result, Session, Store, now};
+use crate::{Result, Session, Store, deadline, now};
 
 /// What the client asked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -281,8 +281,4 @@ impl Store {
         );
         Ok(query.bind(session.as_str()).fetch_all(&self.reader).await?.into_iter().map(TurnId::new).collect())
     }
-}
-
-fn deadline(lease: Duration) -> i64 {
-    now().saturating_add(i64::try_from(lease.as_millis()).unwrap_or(i64::MAX))
 }

@@ -8,26 +8,41 @@ use ax_protocol::{
     AgentId, Block, Code, Message, Part, Reply, SandboxId, SessionId, Stop, ToolCall, ToolOutput, TurnId, Usage,
     UserId, ipc::CallRef,
 };
-use ax_store::{Begin, Begun, Cursor, NewTurn, Save, Session, Step, Store, Tenancy, TurnEnd, TurnRequest, TurnStatus};
+use ax_store::{
+    Activity, Begin, Begun, Cursor, NewTurn, Save, Session, Step, Store, Tenancy, TurnEnd, TurnRequest, TurnStatus,
+};
 use futures::future::join_all;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
 const LEASE: Duration = Duration::from_secs(60);
 
-async fn open() -> (Store, TempDir) {
+/// Its URL, and the folder that it is in if it is SQLite's.
+async fn empty_database() -> (String, TempDir) {
     // A space and a question mark, since the path passes through a URL.
     let dir = TempDir::with_prefix("ax store? ").unwrap();
     let Ok(server) = std::env::var("AX_TEST_DATABASE_URL") else {
-        return (Store::sqlite(&dir.path().join("ax.db")).await.unwrap(), dir);
+        let file = dir.path().join("ax.db").display().to_string().replace('?', "%3F");
+        return (format!("sqlite://{file}?mode=rwc"), dir);
     };
     let name = format!("store_{:016x}", rand::random::<u64>());
     let mut connection = PgConnection::connect(&server).await.unwrap();
     sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
-    let url = format!("{}/{name}", server.rsplit_once('/').unwrap().0);
+    (format!("{}/{name}", server.rsplit_once('/').unwrap().0), dir)
+}
+
+async fn connect(url: &str, dir: &TempDir) -> Store {
+    if url.starts_with("sqlite:") {
+        return Store::sqlite(&dir.path().join("ax.db")).await.unwrap();
+    }
     // Replicas start together, and each migrates.
-    let (first, second) = tokio::join!(Store::postgres(&url), Store::postgres(&url));
-    (first.and(second).unwrap(), dir)
+    let (first, second) = tokio::join!(Store::postgres(url), Store::postgres(url));
+    first.and(second).unwrap()
+}
+
+async fn open() -> (Store, TempDir) {
+    let (url, dir) = empty_database().await;
+    (connect(&url, &dir).await, dir)
 }
 
 fn ada() -> UserId {
@@ -212,25 +227,42 @@ async fn when_all_race_each_pod_gets_one_session_and_each_session_one_pod_for_go
 }
 
 #[tokio::test]
-async fn a_full_agent_releases_the_sandbox_idle_longest_and_never_a_busy_one() {
+async fn a_parting_sandbox_is_never_released_under_a_turn_that_has_begun_on_it() {
     let (store, _dir) = open().await;
-    for name in ["busy", "older", "newer"] {
-        complete(&store, name, name).await;
-        bind(&store, &SandboxId::new(name), &session(name).id).await;
-        tokio::time::sleep(Duration::from_millis(2)).await;
+    for name in (0..40).map(|n| n.to_string()) {
+        let pod = SandboxId::new(&*name);
+        complete(&store, &name, &name).await;
+        bind(&store, &pod, &session(&name).id).await;
+        assert_eq!(store.release_if_parting(&pod).await.unwrap(), None);
+        store.mark_parting(&pod, 1).await.unwrap();
+        let next = format!("{name}-next");
+        let ((_, begun), released) = tokio::join!(begin(&store, &name, &next), store.release_if_parting(&pod));
+        assert_eq!(begun.running.unwrap().sandbox.is_none(), released.unwrap().is_some());
     }
-    assert_eq!(begin(&store, "busy", "again").await.1.running.unwrap().sandbox, Some(SandboxId::new("busy")));
-    let release = async |max| {
-        store.release_idlest(&AgentId::new("main"), max).await.unwrap().map(|binding| binding.sandbox.to_string())
-    };
-    assert_eq!(
-        [release(4).await, release(3).await, release(1).await, release(1).await],
-        [None, Some("older".into()), Some("newer".into()), None]
-    );
 }
 
 #[tokio::test]
-async fn a_sandbox_with_an_unsaved_turn_is_kept_until_it_has_saved_that_itself() {
+async fn a_new_turn_undoes_the_parting_and_with_it_the_leave_to_save() {
+    let (store, _dir) = open().await;
+    let (pod, session) = (SandboxId::new("pod"), session("s").id);
+    let (first, _) = begin(&store, "s", "first").await;
+    assert_eq!(store.turns_without_sandbox().await.unwrap(), [(first.clone(), AgentId::new("main"))]);
+    bind(&store, &pod, &session).await;
+    let state = async || {
+        let is_due = store.turn_to_save(&pod, &session).await.unwrap().unwrap().1;
+        (store.occupied_sandboxes().await.unwrap().remove(0).activity, is_due)
+    };
+    assert_eq!(state().await, (Activity::Running(first.clone()), false));
+    store.end_turn(&first, TurnEnd::Completed { fingerprint: "" }).await.unwrap();
+    store.mark_parting(&pod, 1).await.unwrap();
+    assert!(matches!(state().await, (Activity::Parting { .. }, true)));
+    complete(&store, "s", "second").await;
+    assert!(matches!(state().await, (Activity::Idle { last_turn: 2, .. }, false)));
+    assert_eq!(store.release_if_parting(&pod).await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn an_unsaved_turn_is_cleared_only_by_the_sandbox_that_holds_its_files() {
     let (store, _dir) = open().await;
     let (pod, session, turn) = (SandboxId::new("pod"), session("s").id, TurnId::new("t"));
     complete(&store, "s", "t").await;
@@ -238,13 +270,45 @@ async fn a_sandbox_with_an_unsaved_turn_is_kept_until_it_has_saved_that_itself()
     store.owe_save(&turn).await.unwrap();
     let save = async |sandbox: &SandboxId| {
         store.record_save(Save { sandbox, session: &session, turn: &turn, commits: &[], notes: &[] }).await.unwrap();
-        (
-            store.sessions_to_save().await.unwrap().len(),
-            store.release_idlest(&AgentId::new("main"), 1).await.unwrap().is_some(),
-        )
+        store.sessions_to_save().await.unwrap().len()
     };
-    assert_eq!([save(&SandboxId::new("other")).await, save(&pod).await], [(1, false), (0, true)]);
+    assert_eq!([save(&SandboxId::new("other")).await, save(&pod).await], [1, 0]);
 
     store.delete_session(&session).await.unwrap();
     assert_eq!(store.tenancy(&pod).await.unwrap().unwrap().owner, ada());
+}
+
+#[tokio::test]
+async fn a_duty_has_one_holder_until_that_gives_it_up_or_its_lease_runs_out() {
+    let (store, _dir) = open().await;
+    let hold = async |holder: &str, lease| store.hold_duty("duty", holder, lease).await.unwrap();
+    let won = join_all(["a", "b", "c"].map(|holder| hold(holder, LEASE))).await;
+    assert_eq!(won.iter().filter(|won| **won).count(), 1);
+    let holder = ["a", "b", "c"][won.iter().position(|won| *won).unwrap()];
+    store.give_up_duty("duty", "d").await.unwrap();
+    assert_eq!([hold("d", LEASE).await, hold(holder, LEASE).await], [false, true]);
+    store.give_up_duty("duty", holder).await.unwrap();
+    assert!(hold("d", Duration::ZERO).await);
+    tokio::time::sleep(Duration::from_millis(2)).await;
+    assert!(hold("e", LEASE).await);
+}
+
+#[tokio::test]
+async fn what_the_first_schema_stored_opens_whole() {
+    let (url, dir) = empty_database().await;
+    sqlx::any::install_default_drivers();
+    let mut old = sqlx::AnyConnection::connect(&url).await.unwrap();
+    sqlx::migrate!().run_to(1, &mut old).await.unwrap();
+    let rows = r#"INSERT INTO sessions VALUES ('id-s', 'ada', 's', 'main', NULL, 1, 1);
+        INSERT INTO turns VALUES ('t', 'id-s', 1, 'completed', '', 0, 1, 2, 's', 'old', NULL,
+            '{"messages": [], "instructions": "kept", "effort": null, "streamed": false}');
+        INSERT INTO sandboxes VALUES ('pod', 'main', 'claim', 'id-s', 1)"#;
+    sqlx::raw_sql(rows).execute(&mut old).await.unwrap();
+    old.close().await.unwrap();
+
+    let store = connect(&url, &dir).await;
+    assert_eq!(store.turns(&session("s").id, 1..2).await.unwrap()[0].request.instructions, "kept");
+    let inherited = begin(&store, "s", "next").await.1.running.unwrap();
+    assert_eq!((inherited.fingerprint.as_deref(), inherited.sandbox), (Some("old"), None));
+    assert_eq!(store.occupied_sandboxes().await.unwrap(), []);
 }

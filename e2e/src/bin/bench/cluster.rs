@@ -14,6 +14,7 @@ use ax_e2e::{
 use serde_json::json;
 
 use crate::{
+    operator,
     report::{self, Samples},
     workspace::make_files,
 };
@@ -63,6 +64,10 @@ pub(crate) async fn run() {
     for files in [100, 10_000] {
         workspace(&release, files).await;
     }
+    release.kubectl("delete agent main").await;
+    release.gone("pods -l ax.dev/agent").await;
+    operator::claims(&release, "bare-0").await;
+    operator::many_agents(&release).await;
 }
 
 /// Whole turns, beside plain git in a pod, against the same server.

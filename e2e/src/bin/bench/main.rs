@@ -5,6 +5,7 @@
 
 mod cluster;
 mod footprint;
+mod operator;
 mod proxy;
 mod report;
 mod turns;

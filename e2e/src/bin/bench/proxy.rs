@@ -20,6 +20,8 @@ use tokio::{
     process::{Child, Command},
 };
 
+use crate::report;
+
 const CONNECTIONS: usize = 32;
 const RUNS: usize = 3;
 const RUN_TIME: Duration = Duration::from_secs(2);
@@ -66,10 +68,7 @@ pub(crate) async fn run() {
             theirs.push(rate(&socket, &request).await);
         }
         let [ours, theirs] = [ours, theirs].map(|mut rates| *rates.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1);
-        println!(
-            "| LLM proxy, requests of {label} | {ours:.0} a second | nginx: {theirs:.0} a second | {:.2} |",
-            ours / theirs
-        );
+        report::rate(&format!("LLM proxy, requests of {label}"), ours, "nginx", theirs);
     }
 }
 

@@ -42,3 +42,9 @@ pub(crate) fn time(what: &str, ours: &Samples, beside: &str, other: f64) {
 pub(crate) fn figure(what: &str, value: &str) {
     println!("| {what} | {value} | | |");
 }
+
+/// How many a second, beside a floor or a peer that did `other`.
+pub(crate) fn rate(what: &str, ours: f64, beside: &str, other: f64) {
+    let digits = usize::from(ours.min(other) < 100.0);
+    println!("| {what} | {ours:.digits$} a second | {beside}: {other:.digits$} a second | {:.2} |", ours / other);
+}

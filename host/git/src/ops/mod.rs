@@ -10,11 +10,12 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::{
     read::{Changes, Diff, FileChange, Head, Measure, ReadRoot, RootFile, Status},
-    write::{Draft, Replay, Replayed, Seed, Settle},
+    write::{Draft, Purge, Replay, Replayed, Seed, Settle},
 };
 
 pub trait Op: Serialize + DeserializeOwned + Send + Sync + 'static {
     const NAME: &'static str;
+    /// Whether it may add objects.
     const WRITES: bool;
     /// How long the host waits for a git server in another process.
     const TIME_LIMIT: Duration = Duration::from_secs(120);

@@ -170,3 +170,27 @@ fn advance(repo: &Repo, new: Oid) -> Result<bool> {
         moved => moved.and_then(|_| repo.sync_main()).map(|()| true),
     }
 }
+
+/// Deletes an agent's repository, and with it those of its workspaces, whose names begin with its own.
+#[derive(Serialize, Deserialize)]
+pub struct Purge;
+
+impl Op for Purge {
+    const NAME: &'static str = "purge";
+    const WRITES: bool = false;
+    /// How many repositories there were.
+    type Output = usize;
+
+    fn run(self, repo: &Repo) -> Result<usize> {
+        let agent = repo.dir().file_prefix();
+        let mut deleted = 0;
+        for entry in std::fs::read_dir(repo.dir().with_file_name(""))? {
+            let path = entry?.path();
+            if path.file_prefix() == agent {
+                std::fs::remove_dir_all(path)?;
+                deleted += 1;
+            }
+        }
+        Ok(deleted)
+    }
+}

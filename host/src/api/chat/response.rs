@@ -49,15 +49,11 @@ impl Completion {
 
     pub(super) async fn stream(
         self,
-        updates: BoxStream<'static, Update>,
+        mut updates: BoxStream<'static, Update>,
         with_usage: bool,
         named_events: bool,
     ) -> ApiResult<impl IntoResponse> {
-        // A client that won't see status events is better served by waiting for a status code.
-        let mut updates = updates.filter(move |update| {
-            std::future::ready(named_events || !matches!(update, Update::Event(Event::Status { .. })))
-        });
-        let first = tokio::time::timeout(HEADER_WAIT, updates.next()).await.ok().flatten();
+        let first = first_update(&mut updates, named_events).await;
         if let Some(Update::Done(Err(failure))) = first {
             return Err(failure.into());
         }
@@ -77,7 +73,13 @@ impl Completion {
         match update {
             Update::Text(text) => vec![self.chunk(json!({"content": text}), None)],
             Update::Event(event) => named(event).filter(|_| named_events).into_iter().collect(),
-            Update::Done(Err(failure)) => vec![data(&error::body(&failure)), done],
+            Update::Done(Err(failure)) => {
+                let mut body = error::body(&failure);
+                if let Some(secs) = failure.retry_after_secs {
+                    body["error"]["retry_after"] = secs.into();
+                }
+                vec![data(&body), done]
+            }
             Update::Done(Ok(answer)) => {
                 let mut total = self.envelope("chat.completion.chunk", json!([]));
                 total["usage"] = usage(answer.usage);
@@ -98,6 +100,20 @@ impl Completion {
 
     fn envelope(&self, object: &str, choices: Value) -> Value {
         json!({"id": self.id, "object": object, "created": self.created, "model": self.model, "choices": choices})
+    }
+}
+
+/// A client that won't see status events is better served by a status code. So while its turn has no sandbox it
+/// waits on, for a 503 that it can retry.
+async fn first_update(updates: &mut BoxStream<'static, Update>, named_events: bool) -> Option<Update> {
+    let mut wait = HEADER_WAIT;
+    loop {
+        match tokio::time::timeout(wait, updates.next()).await.ok()?? {
+            Update::Event(status @ Event::Status { .. }) if !named_events => {
+                wait = if status.is_wait_for_sandbox() { Duration::MAX } else { HEADER_WAIT };
+            }
+            update => return Some(update),
+        }
     }
 }
 

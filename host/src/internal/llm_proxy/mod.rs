@@ -58,7 +58,8 @@ impl LlmProxy {
         let (bytes, _in_memory) = turn.read_body(body, self.limits.max_body_bytes).await?;
         let body = Screened::new(bytes)?;
         let model = self.pick(&turn, &body.model)?;
-        let call = Call { turn: turn.clone(), model, provider: self.models.providers().get(model)?, body };
+        let providers = self.models.providers();
+        let call = Call { turn: turn.clone(), model, provider: providers.get(model)?, body };
         match (call.provider.wire, endpoint) {
             (Wire::Messages, _) => turn.while_running(self.forward(call, endpoint, &parts.headers)).await?,
             (Wire::ChatCompletions, Endpoint::Messages) => turn.while_running(self.translate(call)).await?,

@@ -1,34 +1,45 @@
 //! The side of the replica that runs a turn: gets the turn to a pod, and notices if the pod is lost.
 
-use std::time::Duration;
+use std::{convert::Infallible, time::Duration};
 
 use async_trait::async_trait;
-use ax_crds::{NETWORK_ISOLATED, READY};
-use ax_git::{RepoId, ops::Head};
-use ax_protocol::{AgentId, Code, Failure, SandboxId, SessionId, TurnId};
+use ax_crds::{
+    ConditionType::{NetworkIsolated, PoolFull},
+    Reason, Verdict,
+};
+use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
 use tokio::time::{Instant, timeout};
 
-use super::{Offer, Pods, claims::Demand, pool_changed, pool_subject, sandbox_changed, sandbox_subject};
+use super::{
+    Pods,
+    offer::{self, Answer, Offer},
+};
 use crate::{
     agents::Agent,
-    bus::{Subscription, Topic},
-    sandboxes::{Job, Sandboxes, announce_wait, lost, none_free},
+    bus::Subscription,
+    sandboxes::{Job, Sandboxes, lost, none_free},
+    turn::events::Event,
 };
 
-/// How long an offer waits for its answer. With no pod listening, NATS says so at once.
-const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 /// Offers are repeated as soon as a pod announces itself. This is for announcements that were lost.
 const REPEAT: Duration = Duration::from_secs(1);
 /// How often a running turn is offered to its pod again, which shows whether the pod is still there.
 const CHECK: Duration = Duration::from_secs(5);
-/// How long a bound pod is out of touch before the Kubernetes API is asked whether it still exists.
-const SUSPICION: Duration = Duration::from_secs(10);
+/// How long a session's pod may be connected to no replica before it is given up: at the start of a turn, and
+/// in the middle of one. The second outlasts the time in which a pod notices that its replica has died.
+const ABSENCE_AT_START: Duration = Duration::from_secs(15);
+const ABSENCE_IN_TURN: Duration = Duration::from_secs(60);
+/// A waiting turn writes its Session again this often, in case that was lost or deleted.
+const DEMAND_AGAIN: Duration = Duration::from_secs(30);
+/// How long a turn waits for a pod while the agent's pods are failing to start.
+const SHORT_WAIT: Duration = Duration::from_secs(15);
 
 #[async_trait]
 impl Sandboxes for Pods {
     async fn run(&self, job: Job<'_>) -> Failure {
         tokio::select! {
             biased;
+            failure = self.until_exposed(&job) => failure,
             Err(failure) = self.hand_over_and_watch(&job) => failure,
             Err(failure) = self.ipc.brief(job.turn) => failure,
         }
@@ -36,17 +47,16 @@ impl Sandboxes for Pods {
 
     async fn stop(&self, session: &SessionId, turn: &TurnId) {
         // If this is lost, the pod stops at its next call, which is refused.
-        self.tell(session, &Offer::Stop { turn: turn.clone() }).await;
+        self.tell_session(session, &Offer::Stop { turn: turn.clone() }).await;
     }
 
     async fn save(&self, session: &SessionId) -> bool {
-        self.tell(session, &Offer::Save).await
+        self.tell_session(session, &Offer::Save).await
     }
 
     async fn discard(&self, session: &SessionId) -> Result<(), Failure> {
         let Some(binding) = self.ipc.store.binding_of(session).await? else { return Ok(()) };
-        let is_owing = matches!(self.ipc.store.turn_to_save(&binding.sandbox, session).await?, Some((_, true)));
-        if is_owing && !self.can_save(&binding.agent).await {
+        if self.owes_a_save(&binding.sandbox, session).await? && !self.can_save(&binding.agent).await {
             let cause = "the session has files that are not in git yet; delete it once the git server is back";
             return Err(Code::Unavailable.because(cause));
         }
@@ -56,52 +66,61 @@ impl Sandboxes for Pods {
 
 impl Pods {
     /// Returns false if the session is known to have no pod.
-    async fn tell(&self, session: &SessionId, offer: &Offer) -> bool {
+    async fn tell_session(&self, session: &SessionId, offer: &Offer) -> bool {
         let binding = self.ipc.store.binding_of(session).await;
         if let Ok(Some(binding)) = &binding {
-            self.ipc.bus.publish(&Topic::new(sandbox_subject(&binding.sandbox)), offer).await;
+            self.tell(&binding.sandbox, offer).await;
         }
         !matches!(binding, Ok(None))
     }
 
-    /// A pod saves once more as it ends, for which it needs the git server.
-    async fn can_save(&self, agent: &AgentId) -> bool {
-        self.workspaces.git.run(&RepoId::of_agent(agent), Head).await.is_ok()
+    async fn owes_a_save(&self, sandbox: &SandboxId, session: &SessionId) -> Result<bool, Failure> {
+        Ok(self.ipc.store.turn_to_save(sandbox, session).await?.is_some_and(|(_, is_due)| is_due))
     }
 
-    async fn make_room(&self, agent: &Agent) -> Result<(), Failure> {
-        if self.can_save(&agent.id).await
-            && let Some(idlest) =
-                self.ipc.store.release_idlest(&agent.id, agent.resource.spec.sandbox.max_sessions).await?
-        {
-            self.released(idlest).await;
+    /// Refuses a turn, or ends it, once the agent's sandboxes are known not to be isolated.
+    async fn until_exposed(&self, job: &Job<'_>) -> Failure {
+        let mut changes = self.agents.changes();
+        loop {
+            let agent = self.agents.get(&job.turn.agent.id).ok();
+            if let Some(isolation) = agent.and_then(|agent| agent.resource.failing(NetworkIsolated)) {
+                let cause = format!("the agent serves nothing, since it is not isolated: {}", isolation.message);
+                return Code::SandboxUnavailable.because(cause).retry_after(60);
+            }
+            // `self` keeps the channel open.
+            changes.changed().await.ok();
         }
-        Ok(())
     }
 
-    async fn hand_over_and_watch(&self, job: &Job<'_>) -> Result<std::convert::Infallible, Failure> {
-        refuse_if_exposed(&job.turn.agent)?;
+    async fn hand_over_and_watch(&self, job: &Job<'_>) -> Result<Infallible, Failure> {
         let sandbox = match &job.sandbox {
-            Some(sandbox) if self.deliver(job, sandbox).await? => sandbox.clone(),
+            Some(sandbox) if self.deliver(job, sandbox, ABSENCE_AT_START).await? => sandbox.clone(),
             _ => self.claim(job).await?,
         };
-        let mut changed = self.ipc.bus.subscribe(&sandbox_changed(&sandbox)).await?;
+        let mut changed = self.ipc.bus.subscribe(&offer::sandbox_changed(&sandbox)).await?;
         loop {
             timeout(CHECK, changed.next()).await.ok();
-            if self.is_released(&sandbox).await || !self.deliver(job, &sandbox).await? {
+            if self.is_released(&sandbox).await || !self.deliver(job, &sandbox, ABSENCE_IN_TURN).await? {
                 return Err(lost());
             }
         }
     }
 
-    /// Gets the turn to the session's own pod. Returns false if that is gone. A pod that is only out of
-    /// touch keeps its session, since it may have files that are not saved.
-    async fn deliver(&self, job: &Job<'_>, sandbox: &SandboxId) -> Result<bool, Failure> {
-        let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec);
-        let (started, mut changed) = (Instant::now(), None);
-        while self.offer(job, sandbox_subject(sandbox)).await.is_none() {
-            if started.elapsed() > SUSPICION.min(wait) {
-                self.release_if_unclaimed(sandbox).await;
+    /// Gets the turn to the session's own pod. Returns false if that is gone, or has been absent for `patience`.
+    /// One that holds unsaved files is never given up.
+    async fn deliver(&self, job: &Job<'_>, sandbox: &SandboxId, patience: Duration) -> Result<bool, Failure> {
+        let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec).max(patience + CHECK);
+        let (started, mut absent_since, mut changed) = (Instant::now(), None, None);
+        loop {
+            absent_since = match offer::run(&self.nats, offer::sandbox_subject(sandbox), job.token.token()).await {
+                Answer::Taken(_) => return Ok(true),
+                Answer::Absent => absent_since.or(Some(Instant::now())),
+                Answer::Declined | Answer::Withdrawn => None,
+            };
+            if absent_since.is_some_and(|since| since.elapsed() > patience)
+                && self.owes_a_save(sandbox, &job.turn.session).await == Ok(false)
+            {
+                self.release(sandbox).await?;
             }
             if self.is_released(sandbox).await {
                 return Ok(false);
@@ -111,91 +130,77 @@ impl Pods {
                 return Err(none_free(wait, &cause));
             }
             match &mut changed {
-                None => changed = self.ipc.bus.subscribe(&sandbox_changed(sandbox)).await.ok(),
+                None => changed = self.ipc.bus.subscribe(&offer::sandbox_changed(sandbox)).await.ok(),
                 Some(changed) => drop(timeout(REPEAT, changed.next()).await),
             }
-        }
-        Ok(true)
-    }
-
-    /// Catches up on a Session that was deleted while no replica was watching.
-    async fn release_if_unclaimed(&self, sandbox: &SandboxId) {
-        if let Ok(Some(binding)) = self.ipc.store.binding(sandbox).await
-            && self.claims.is_gone(&binding.claim).await
-        {
-            // If this fails, the next look tries again.
-            self.release(sandbox).await.ok();
         }
     }
 
     /// Offers the turn to the agent's warm pods until one takes it. Warm and cold starts differ only in
     /// how long that is: while the offer stands, the operator counts it as demand.
     async fn claim(&self, job: &Job<'_>) -> Result<SandboxId, Failure> {
-        let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec);
-        let started = Instant::now();
-        let mut waiting: Option<(Demand, Subscription<()>)> = None;
-        loop {
+        let (bus, started, mut next_demand) = (&self.ipc.bus, Instant::now(), Duration::ZERO);
+        let (mut pool, mut told): (Option<Subscription<()>>, _) = (None, None);
+        let sandbox = loop {
             let agent = self.agents.get(&job.turn.agent.id)?;
-            refuse_if_exposed(&agent)?;
-            let status = agent.resource.status.as_ref().filter(|status| !status.template_hash.is_empty());
-            if let Some(status) = status
-                && let Some(sandbox) = self.offer(job, pool_subject(&agent.id, &status.template_hash)).await
-            {
-                return Ok(sandbox);
+            if let Some(sandbox) = self.offer_to_pool(job, &agent).await? {
+                break sandbox;
             }
-            // A pod may have taken an offer whose answer was lost.
-            if let Some(binding) = self.ipc.store.binding_of(&job.turn.session).await?
-                && self.deliver(job, &binding.sandbox).await?
-            {
-                return Ok(binding.sandbox);
-            }
+            let cause = cause_of_wait(&agent);
+            let wait = self.longest_wait(cause.reason);
             if started.elapsed() > wait {
-                return Err(none_free(wait, &why_not_ready(&agent)));
+                return Err(none_free(wait, &cause.message));
             }
-            self.make_room(&agent).await?;
-            match &mut waiting {
-                Some((_, pool)) => drop(timeout(REPEAT, pool.next()).await),
-                None => {
-                    announce_wait(&self.ipc.bus, &job.turn.id).await;
-                    let pool = self.ipc.bus.subscribe(&pool_changed(&agent.id)).await?;
-                    waiting = Some((self.claims.demand(job.turn, self.ipc.store.clone()), pool));
-                }
+            if told.replace(cause.reason) != Some(cause.reason) {
+                job.announce(bus, Event::waiting_for_sandbox(&cause.message)).await;
             }
+            if started.elapsed() >= next_demand {
+                self.claims.demand(&agent.id, &job.turn.id);
+                next_demand += DEMAND_AGAIN;
+            }
+            match &mut pool {
+                Some(pool) => drop(timeout(REPEAT, pool.next()).await),
+                None => pool = Some(bus.subscribe(&offer::pool_changed(&agent.id)).await?),
+            }
+        };
+        if told.is_some() {
+            job.announce(bus, Event::sandbox_ready()).await;
         }
+        Ok(sandbox)
     }
 
-    async fn offer(&self, job: &Job<'_>, subject: String) -> Option<SandboxId> {
-        let offer = serde_json::to_vec(&Offer::Run { token: job.token.token().clone() }).ok()?;
-        let answer = timeout(ANSWER_LIMIT, self.nats.request(subject, offer.into())).await.ok()?.ok()?;
-        serde_json::from_slice(&answer.payload).ok()
+    async fn offer_to_pool(&self, job: &Job<'_>, agent: &Agent) -> Result<Option<SandboxId>, Failure> {
+        while let Some(template) = agent.resource.current_template() {
+            match offer::run(&self.nats, offer::pool_subject(&agent.id, template), job.token.token()).await {
+                Answer::Taken(sandbox) => return Ok(Some(sandbox)),
+                Answer::Withdrawn => {}
+                Answer::Declined | Answer::Absent => break,
+            }
+        }
+        // A pod may have taken an offer whose answer was lost.
+        let Some(binding) = self.ipc.store.binding_of(&job.turn.session).await? else { return Ok(None) };
+        Ok(self.deliver(job, &binding.sandbox, ABSENCE_AT_START).await?.then_some(binding.sandbox))
+    }
+
+    fn longest_wait(&self, cause: Reason) -> Duration {
+        let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec);
+        match cause {
+            Reason::ImagePullFailed | Reason::PodFailing | Reason::PodRefused => wait.min(SHORT_WAIT),
+            _ => wait,
+        }
     }
 
     /// A database that is away says nothing about the pod.
     pub(super) async fn is_released(&self, sandbox: &SandboxId) -> bool {
-        self.ipc
-            .store
-            .binding(sandbox)
-            .await
-            .is_ok_and(|binding| binding.is_none_or(|binding| binding.session.is_none()))
+        let binding = self.ipc.store.binding(sandbox).await;
+        binding.is_ok_and(|binding| binding.is_none_or(|binding| binding.session.is_none()))
     }
 }
 
-fn refuse_if_exposed(agent: &Agent) -> Result<(), Failure> {
-    let isolation = agent.resource.status.as_ref().and_then(|status| status.condition(NETWORK_ISOLATED));
-    match isolation.filter(|condition| condition.status == "False") {
-        Some(condition) => {
-            Err(Code::SandboxUnavailable.because(format!("the agent serves nothing: {}", condition.message)))
-        }
-        None => Ok(()),
+/// Why a conversation that has no sandbox has not been given one.
+pub(crate) fn cause_of_wait(agent: &Agent) -> Verdict {
+    if agent.resource.current_template().is_none() {
+        return Reason::WaitingForSandbox.fails("the operator has not yet seen this Agent as it is now");
     }
-}
-
-fn why_not_ready(agent: &Agent) -> String {
-    match agent.resource.status.as_ref().and_then(|status| status.condition(READY)) {
-        None => "the operator has not yet seen this Agent; check that it is running".into(),
-        Some(ready) if ready.status == "True" => {
-            format!("see `kubectl get agent {}` and spec.sandbox.maxSessions", agent.id)
-        }
-        Some(ready) => ready.message.clone(),
-    }
+    agent.resource.failing(PoolFull).unwrap_or_else(|| Reason::Starting.fails("sandboxes are starting"))
 }

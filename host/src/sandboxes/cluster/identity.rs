@@ -6,6 +6,7 @@ use std::{
 };
 
 use ax_crds::pods::{PodName, SERVICE_ACCOUNT};
+use ax_kubernetes::Cluster;
 use ax_protocol::{AgentId, Code, Failure, SandboxId, Token};
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, TokenReviewStatus};
 use kube::{Api, api::PostParams};
@@ -20,19 +21,22 @@ const MEMORY: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub(super) struct Pod {
     pub(super) id: SandboxId,
+    pub(super) name: String,
     pub(super) agent: AgentId,
     pub(super) template: String,
 }
 
+/// An audience, and a token's hash.
+type Proof = (&'static str, String);
+
 pub(super) struct Reviews {
-    kube: kube::Client,
-    /// By the audience and the token's hash.
-    passed: Mutex<HashMap<(&'static str, String), (SandboxId, Instant)>>,
+    cluster: Cluster,
+    passed: Mutex<HashMap<Proof, (SandboxId, Instant)>>,
 }
 
 impl Reviews {
-    pub(super) fn new(kube: kube::Client) -> Self {
-        Self { kube, passed: Mutex::default() }
+    pub(super) fn new(cluster: Cluster) -> Self {
+        Self { cluster, passed: Mutex::default() }
     }
 
     pub(super) async fn identify(&self, token: Option<Token>, audience: &str) -> Result<Pod, Failure> {
@@ -40,12 +44,12 @@ impl Reviews {
         let token = token.filter(|token| !token.expose().is_empty()).ok_or_else(refused)?;
         let spec = TokenReviewSpec { audiences: Some(vec![audience.into()]), token: token.expose().to_owned().into() };
         let review = TokenReview { spec, ..TokenReview::default() };
-        let review = Api::<TokenReview>::all(self.kube.clone()).create(&PostParams::default(), &review).await;
+        let review = Api::<TokenReview>::all(self.cluster.client.clone()).create(&PostParams::default(), &review).await;
         let review = review.map_err(|error| {
             tracing::error!("reviewing a pod's token: {error}");
             Code::Unavailable.because("the Kubernetes API could not review the token")
         })?;
-        review.status.and_then(|status| pod(status, self.kube.default_namespace(), audience)).ok_or_else(refused)
+        review.status.and_then(|status| pod(status, &self.cluster, audience)).ok_or_else(refused)
     }
 
     /// For callers that make many short requests.
@@ -66,12 +70,19 @@ impl Reviews {
     }
 }
 
-fn pod(status: TokenReviewStatus, namespace: &str, audience: &str) -> Option<Pod> {
+fn pod(status: TokenReviewStatus, cluster: &Cluster, audience: &str) -> Option<Pod> {
     let user = status.user?;
+    let (namespace, account) = user.username.as_ref()?.strip_prefix("system:serviceaccount:")?.split_once(':')?;
     let is_sandbox = status.authenticated?
         && status.audiences?.iter().any(|given| given == audience)
-        && user.username? == format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}");
+        && account == SERVICE_ACCOUNT
+        && cluster.namespaces.iter().any(|served| served == namespace);
     let name = user.extra?.remove(POD_NAME_CLAIM)?.pop().filter(|_| is_sandbox)?;
     let PodName { agent, template, .. } = PodName::parse(&name)?;
-    Some(Pod { agent: AgentId::new(agent), template: template.to_owned(), id: SandboxId::new(&*name) })
+    Some(Pod {
+        id: SandboxId::new(cluster.qualify(namespace, &name)),
+        agent: AgentId::new(cluster.qualify(namespace, agent)),
+        template: template.to_owned(),
+        name,
+    })
 }

@@ -2,106 +2,100 @@
 //! to which a pod is connected takes it for that pod (`work`). Neither waits for the Kubernetes API: the
 //! store binds pod and session, and the operator is told afterwards (`claims`).
 
-mod claims;
+pub(crate) mod claims;
 mod dispatch;
 mod identity;
+mod offer;
 mod sidecar;
 mod work;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use ax_protocol::{AgentId, Failure, SandboxId, Token, TurnId};
+use ax_git::{RepoId, ops::Head};
+use ax_kubernetes::Cluster;
+use ax_protocol::{AgentId, Failure, SandboxId};
 use ax_store::Binding;
 use axum::{Router, routing::post};
-use futures::StreamExt;
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use self::{claims::Claims, identity::Reviews};
+pub(crate) use self::dispatch::cause_of_wait;
+use self::{claims::Claims, identity::Reviews, offer::Offer};
 use crate::{agents::Agents, bus::Topic, internal::Ipc, workspaces::Workspaces};
 
+/// How long the git server gets to show that it is there.
+const GIT_CHECK: Duration = Duration::from_secs(2);
+
 pub(crate) struct Pods {
+    pub(crate) claims: Claims,
     ipc: Arc<Ipc>,
     agents: Agents,
     nats: async_nats::Client,
     workspaces: Arc<Workspaces>,
     reviews: Reviews,
-    claims: Claims,
     /// Cancelled when this replica is about to stop, so that its pods move to another.
     closing: CancellationToken,
 }
 
 impl Pods {
-    pub(crate) fn start(
+    pub(crate) fn new(
         ipc: Arc<Ipc>,
         workspaces: Arc<Workspaces>,
         agents: Agents,
         nats: async_nats::Client,
-        kube: kube::Client,
+        cluster: Cluster,
         closing: CancellationToken,
     ) -> Arc<Self> {
-        let claims = Claims::new(kube.clone(), agents.clone());
-        let pods = Arc::new(Self { ipc, agents, nats, workspaces, reviews: Reviews::new(kube), claims, closing });
-        let releaser = pods.clone();
-        tokio::spawn(async move {
-            let mut ended = std::pin::pin!(releaser.claims.ended());
-            while let Some(sandbox) = ended.next().await {
-                // If this fails, the session's next turn finds the pod gone and releases it then.
-                if let Ok(Some(binding)) = releaser.ipc.store.release_sandbox(&sandbox).await {
-                    releaser.ipc.bus.publish(&sandbox_changed(&binding.sandbox), &()).await;
-                }
-            }
-        });
-        pods
+        let claims = Claims::new(cluster.clone(), agents.clone());
+        Arc::new(Self { ipc, agents, nats, workspaces, reviews: Reviews::new(cluster), claims, closing })
     }
 
     pub(crate) fn routes(self: Arc<Self>) -> Router {
         sidecar::routes().route("/internal/work", post(work::serve)).with_state(self)
     }
 
-    async fn release(&self, sandbox: &SandboxId) -> Result<(), Failure> {
+    /// Whether the git server is there for a pod that has files to save.
+    pub(crate) async fn can_save(&self, agent: &AgentId) -> bool {
+        let repo = RepoId::of_agent(agent);
+        matches!(tokio::time::timeout(GIT_CHECK, self.workspaces.git.run(&repo, Head)).await, Ok(Ok(_)))
+    }
+
+    pub(crate) async fn ask_to_save(&self, sandbox: &SandboxId) {
+        self.tell(sandbox, &Offer::Save).await;
+    }
+
+    /// Ends a sandbox whatever it is doing. It saves once more as it ends.
+    pub(crate) async fn release(&self, sandbox: &SandboxId) -> Result<(), Failure> {
         if let Some(binding) = self.ipc.store.release_sandbox(sandbox).await? {
             self.released(binding).await;
         }
         Ok(())
     }
 
+    pub(crate) async fn release_if_parting(&self, sandbox: &SandboxId) -> Result<(), Failure> {
+        if let Some(binding) = self.ipc.store.release_if_parting(sandbox).await? {
+            self.released(binding).await;
+        }
+        Ok(())
+    }
+
+    /// For a Session that has been deleted: by the operator because its pod is gone, or by a person.
+    pub(crate) async fn release_claim(&self, sandbox: &SandboxId, claim: &str) -> Result<(), Failure> {
+        let binding = self.ipc.store.binding(sandbox).await?;
+        if binding.is_some_and(|binding| binding.claim == claim)
+            && self.ipc.store.release_sandbox(sandbox).await?.is_some()
+        {
+            self.ipc.bus.publish(&offer::sandbox_changed(sandbox), &()).await;
+        }
+        Ok(())
+    }
+
     async fn released(&self, binding: Binding) {
         tracing::info!(pod = %binding.sandbox, "released a sandbox");
-        self.ipc.bus.publish(&sandbox_changed(&binding.sandbox), &()).await;
-        self.claims.report(binding);
+        self.ipc.bus.publish(&offer::sandbox_changed(&binding.sandbox), &()).await;
+        self.claims.report(&binding);
     }
-}
 
-/// A request to whichever replica holds a pod's connection. It is small: that replica reads the turn from the store.
-#[derive(Serialize, Deserialize)]
-enum Offer {
-    /// Answered with the pod's name if it takes the turn, and otherwise with nothing.
-    Run {
-        token: Token,
-    },
-    Stop {
-        turn: TurnId,
-    },
-    Save,
-}
-
-/// Offers to any one warm pod that was made from `template`.
-fn pool_subject(agent: &AgentId, template: &str) -> String {
-    format!("ax.pool.{agent}.{template}")
-}
-
-/// Offers to one pod.
-fn sandbox_subject(sandbox: &SandboxId) -> String {
-    format!("ax.sandbox.{sandbox}.offers")
-}
-
-/// A warm pod has joined the agent's pool.
-fn pool_changed(agent: &AgentId) -> Topic<()> {
-    Topic::new(format!("ax.agent.{agent}.changed"))
-}
-
-/// A bound pod has connected again, or has been released.
-fn sandbox_changed(sandbox: &SandboxId) -> Topic<()> {
-    Topic::new(format!("ax.sandbox.{sandbox}.changed"))
+    async fn tell(&self, sandbox: &SandboxId, offer: &Offer) {
+        self.ipc.bus.publish(&Topic::new(offer::sandbox_subject(sandbox)), offer).await;
+    }
 }

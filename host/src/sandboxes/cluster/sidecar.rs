@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use ax_git::RepoId;
-use ax_git_sidecar::Host;
+use ax_git_sidecar::{Host, report::Report};
 use ax_protocol::{Code, Failure, sandbox::GIT_TOKEN_AUDIENCE};
 use axum::{
     Json, Router,
@@ -43,8 +43,13 @@ async fn answer(pods: &Pods, request: Request) -> Result<Response, Failure> {
         ("heads", "") => return tenant.heads().await.map(json),
         ("terms", "") => return tenant.terms().await.map(json),
         ("report", "") => {
-            let report = http::parse_json(&http::read_body(request.into_body(), MAX_REPORT_BYTES).await?)?;
-            return tenant.report(report).await.map(json);
+            let report: Report = http::parse_json(&http::read_body(request.into_body(), MAX_REPORT_BYTES).await?)?;
+            let has_saved = report.saved.is_some();
+            tenant.report(report).await?;
+            if has_saved {
+                pods.release_if_parting(&pod).await?;
+            }
+            return Ok(json(()));
         }
         ("workspace.git", route) => (Access { repo: tenant.workspace()?, pusher: Pusher::Sidecar }, route),
         ("agent.git", route) => {

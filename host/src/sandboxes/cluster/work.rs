@@ -13,7 +13,11 @@ use ax_store::Binding;
 use axum::{extract::State, http::HeaderMap, response::Response};
 use futures::{StreamExt, future::OptionFuture};
 
-use super::{Offer, Pods, claims, identity::Pod, pool_changed, pool_subject, sandbox_changed, sandbox_subject};
+use super::{
+    Pods, claims,
+    identity::Pod,
+    offer::{Answer, Offer, pool_changed, pool_subject, sandbox_changed, sandbox_subject},
+};
 use crate::{
     bus::nats_unavailable,
     http,
@@ -40,6 +44,10 @@ pub(super) async fn serve(State(pods): State<Arc<Pods>>, headers: HeaderMap) -> 
                 _ = heartbeats.tick() => {
                     // Connecting again reports the release, in case the replica that made it could not.
                     if link.binding.is_some() && link.pods.is_released(&link.pod.id).await {
+                        break;
+                    }
+                    // A pod is withdrawn by mistake if this replica was the one that did not know.
+                    if link.is_on_offer() && link.rejoin_pool().await.is_err() {
                         break;
                     }
                     yield transport::heartbeat(None);
@@ -75,7 +83,7 @@ impl Link {
         let binding = pods.ipc.store.binding(&pod.id).await?;
         if let Some(binding) = &binding {
             // The replica that bound or released the pod may have died before it told the operator.
-            pods.claims.report(binding.clone());
+            pods.claims.report(binding);
             binding.session.as_ref().ok_or_else(|| Code::Forbidden.because("this sandbox has been released"))?;
         }
         let own = pods.nats.subscribe(sandbox_subject(&pod.id)).await.map_err(|_| nats_unavailable())?;
@@ -99,22 +107,35 @@ impl Link {
     }
 
     async fn consider(&mut self, message: Message) -> Result<Option<Order>, Failure> {
+        let is_withdrawn = self.binding.is_none() && !self.is_on_offer();
         let order = match serde_json::from_slice(&message.payload) {
-            Ok(Offer::Run { token }) => self.take(&token).await,
+            Ok(Offer::Run { token }) if !is_withdrawn => self.take(&token).await,
             Ok(Offer::Stop { turn }) => Ok(Some(Order::Stop(turn))),
             Ok(Offer::Save) => Ok(Some(Order::Save)),
-            Err(_) => Ok(None),
+            _ => Ok(None),
         };
         if let Some(inbox) = message.reply {
-            let answer =
-                if matches!(order, Ok(Some(_))) { serde_json::json!(self.pod.id).to_string() } else { String::new() };
+            let answer = match order {
+                Ok(Some(_)) => Answer::Taken(self.pod.id.clone()),
+                _ if is_withdrawn => Answer::Withdrawn,
+                _ => Answer::Declined,
+            };
             // If the answer is lost, the offer is made again.
-            self.pods.nats.publish(inbox, answer.into()).await.ok();
+            self.pods.nats.publish(inbox, answer.into_bytes()).await.ok();
         }
-        if order.is_ok() && self.binding.is_none() && self.pool.is_none() {
-            self.join_pool().await?;
+        if order.is_ok() && !is_withdrawn {
+            self.rejoin_pool().await?;
         }
         order
+    }
+
+    /// The template is checked here too, since the replica that made the offer may not know of the latest one.
+    fn is_on_offer(&self) -> bool {
+        self.pods.agents.get(&self.pod.agent).is_ok_and(|agent| agent.resource.offers(&self.pod.name))
+    }
+
+    async fn rejoin_pool(&mut self) -> Result<(), Failure> {
+        if self.binding.is_none() && self.pool.is_none() { self.join_pool().await } else { Ok(()) }
     }
 
     /// The order to run the turn, if this pod is its session's, or has now become that.
@@ -136,13 +157,14 @@ impl Link {
         if self.binding.is_some() {
             return Ok(self.binding.clone());
         }
-        let (store, sandbox, claim) = (&self.pods.ipc.store, self.pod.id.clone(), claims::name(turn));
+        let (store, sandbox, claim) =
+            (&self.pods.ipc.store, self.pod.id.clone(), claims::name(&turn.agent.id, &turn.id));
         if !store.bind_sandbox(&turn.tenancy(sandbox.clone()), &claim).await? {
             return Ok(store.binding(&sandbox).await?);
         }
         tracing::info!(request_id = %turn.id, pod = %sandbox, "bound a sandbox");
         let binding = Binding { sandbox, agent: turn.agent.id.clone(), claim, session: Some(turn.session.clone()) };
-        self.pods.claims.report(binding.clone());
+        self.pods.claims.report(&binding);
         Ok(Some(binding))
     }
 }

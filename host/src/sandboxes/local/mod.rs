@@ -22,7 +22,8 @@ use self::{
     pool::{Pool, Seat},
     sandbox::{Launcher, Sandbox},
 };
-use super::{Job, Sandboxes, announce_wait, lost, none_free};
+use super::{Job, Sandboxes, lost, none_free};
+use crate::turn::events::Event;
 use crate::{agents::Agents, internal::Ipc, modes::data_dir::DataDir};
 
 /// The pause after a warm sandbox has failed to start.
@@ -84,23 +85,25 @@ impl LocalSandboxes {
         }
     }
 
-    async fn seat(&self, job: &Job<'_>) -> Result<Seat, Failure> {
+    /// Also returns whether the client has been told to wait.
+    async fn seat(&self, job: &Job<'_>) -> Result<(Seat, bool), Failure> {
         let ipc = &self.launcher.ipc;
         let wait = Duration::from_secs(ipc.limits.sandbox_wait_sec);
+        let cause = "all of the agent's sandboxes are busy (spec.sandbox.maxSessions)";
+        let mut told = false;
         let seated = tokio::time::timeout(wait, async {
-            let mut told = false;
             loop {
                 let changed = self.changed.notified();
                 if let Some(seat) = self.pool.lock().seat(&job.turn.session, &job.turn.agent, &job.turn.id) {
                     return seat;
                 }
                 if !std::mem::replace(&mut told, true) {
-                    announce_wait(&ipc.bus, &job.turn.id).await;
+                    job.announce(&ipc.bus, Event::waiting_for_sandbox(cause)).await;
                 }
                 changed.await;
             }
         });
-        seated.await.map_err(|_| none_free(wait, "all of the agent's sandboxes are busy (spec.sandbox.maxSessions)"))
+        Ok((seated.await.map_err(|_| none_free(wait, cause))?, told))
     }
 
     /// A session takes a warm sandbox, whose empty folder becomes its own. Only one that still has a folder,
@@ -126,8 +129,11 @@ impl LocalSandboxes {
     }
 
     async fn hand_over_and_watch(&self, job: &Job<'_>) -> Result<Infallible, Failure> {
-        let seat = self.seat(job).await?;
+        let (seat, has_waited) = self.seat(job).await?;
         let _occupied = Occupied { sandboxes: self, job };
+        if has_waited {
+            job.announce(&self.launcher.ipc.bus, Event::sandbox_ready()).await;
+        }
         let is_new = matches!(seat, Seat::Empty);
         let sandbox = async { if let Seat::Bound(sandbox) = seat { Ok(sandbox) } else { self.claim(job).await } };
         let (sandbox, work) = tokio::join!(sandbox, self.launcher.ipc.work(job.turn, job.token.token()));

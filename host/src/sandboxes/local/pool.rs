@@ -109,8 +109,7 @@ impl Pool {
     pub(super) fn tidy(&mut self, agents: &[Arc<Agent>], now: Instant) -> Chores {
         let settings: HashMap<_, _> = agents.iter().map(|agent| (&agent.id, &agent.resource.spec.sandbox)).collect();
         let time_left = |place: &Place| {
-            let timeout =
-                settings.get(&place.agent).and_then(|sandbox| sandbox.idle_timeout.duration()).unwrap_or_default();
+            let timeout = settings.get(&place.agent).map(|sandbox| sandbox.idle_limit()).unwrap_or_default();
             Some(timeout.saturating_sub(now.saturating_duration_since(place.idle_since()?)))
         };
         self.places.retain(|_, place| time_left(place).is_none_or(|left| !left.is_zero() && place.living().is_some()));

@@ -1,8 +1,11 @@
 //! The chart, installed with two host replicas in a namespace of its own, in the cluster that KUBECONFIG
 //! names. The scripted model runs there as a pod. The images must be in the cluster already.
 
+mod observe;
+
 use std::process::Stdio;
 
+pub use observe::{condition, items};
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
@@ -11,9 +14,14 @@ use tokio::{
 
 use crate::{client::Client, eventually, model::KEY, repository, stdout_of};
 
+pub const HOSTS: &str = "app.kubernetes.io/component=host";
+pub const OPERATORS: &str = "app.kubernetes.io/component=operator";
+
 pub struct Release {
     pub namespace: String,
     pub admin_token: String,
+    /// The `--set` values that it was installed with.
+    settings: Vec<String>,
     forwards: parking_lot::Mutex<Vec<Child>>,
 }
 
@@ -37,48 +45,74 @@ pub fn plain_pod(name: &str, image: &str, command: &[&str]) -> Value {
 impl Release {
     /// `settings` are more `--set` values.
     pub async fn install(settings: &[&str]) -> Self {
+        let mut release = Self::prepare().await;
+        release.start(settings).await;
+        release
+    }
+
+    /// The namespace, with the model and the Secret `keys`, but without the chart.
+    pub async fn prepare() -> Self {
         assert!(
             std::env::var_os("KUBECONFIG").is_some(),
             "set KUBECONFIG to a cluster that tests may use, or run `make e2e`"
         );
         let namespace = format!("ax-e2e-{:08x}", rand::random::<u32>());
-        let mut release =
-            Self { namespace: namespace.clone(), admin_token: String::new(), forwards: Vec::new().into() };
-        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-        release
-            .apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}}))
-            .await;
-        // Helm installs CRDs that are missing, but does not update them.
-        release.kubectl("apply --server-side --force-conflicts -f charts/ax/crds").await;
-        eventually("the namespace can have pods", async || {
-            release.try_kubectl("get serviceaccount default").await.ok()
-        })
-        .await;
+        let release = Self { namespace, admin_token: String::new(), settings: Vec::new(), forwards: Vec::new().into() };
+        release.create_namespace().await;
         release.apply(plain_pod("model", "ax-scripted-model:dev", &["scripted-model", "0.0.0.0:8000"])).await;
         release.kubectl("expose pod model --port 8000").await;
+        release.set_secret("keys", json!({}), json!({"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY})).await;
         release
-            .kubectl(&format!(
-                "create secret generic keys --from-literal ANTHROPIC_API_KEY={KEY} --from-literal OPENAI_API_KEY={KEY}"
-            ))
+    }
+
+    /// Another namespace, in which nothing is installed.
+    pub async fn neighbour(&self, name: &str) -> Self {
+        let (namespace, admin_token) = (format!("{}-{name}", self.namespace), self.admin_token.clone());
+        let neighbour = Self { namespace, admin_token, settings: Vec::new(), forwards: Vec::new().into() };
+        neighbour.create_namespace().await;
+        neighbour
+    }
+
+    async fn create_namespace(&self) {
+        let metadata = json!({"name": self.namespace, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
+        self.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await;
+        eventually("the namespace can have pods", async || self.try_kubectl("get serviceaccount default").await.ok())
             .await;
+    }
+
+    /// Installs the chart. `settings` are added to those of an earlier installation.
+    pub async fn start(&mut self, settings: &[&str]) {
+        self.settings.extend(settings.iter().map(|&setting| setting.to_owned()));
         let usual = [
             "host.replicas=2",
             "providers.existingSecret=keys",
             "host.env.ANTHROPIC_BASE_URL=http://model:8000",
             "host.env.OPENAI_BASE_URL=http://model:8000/v1",
         ];
-        let values: Vec<&str> = usual.iter().chain(settings).flat_map(|value| ["--set", value]).collect();
-        release.helm("install", &values).await;
-        let template = r#"go-template={{index .data "admin-token" | base64decode}}"#;
-        release.admin_token =
-            stdout_of(release.command().args(["get", "secret", "ax-secrets", "-o", template]).output().await.unwrap());
-        release
+        let values = usual.into_iter().chain(self.settings.iter().map(String::as_str));
+        self.helm("install ax charts/ax --wait --timeout 5m", &values.collect::<Vec<_>>()).await;
+        self.admin_token = self.secret("admin-token").await;
     }
 
-    pub async fn helm(&self, verb: &str, arguments: &[&str]) {
-        let mut helm = Command::new("helm");
-        helm.args([verb, "ax", "charts/ax", "--wait", "--timeout", "5m", "--namespace", &self.namespace]);
-        stdout_of(helm.args(arguments).current_dir(repository()).output().await.unwrap());
+    pub async fn upgrade(&self, settings: &[&str]) {
+        self.helm("upgrade ax charts/ax --wait --timeout 5m --reuse-values", settings).await;
+    }
+
+    pub async fn helm(&self, arguments: &str, settings: &[&str]) -> String {
+        helm(&format!("{arguments} --namespace {}", self.namespace), settings).await.unwrap()
+    }
+
+    pub async fn set_secret(&self, name: &str, labels: Value, data: Value) {
+        self.try_kubectl(&format!("create secret generic {name}")).await.ok();
+        let metadata = json!({"name": name, "labels": labels});
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data});
+        self.try_with_input("replace -f -", &secret.to_string()).await.unwrap();
+    }
+
+    /// A key of `ax-secrets`.
+    pub async fn secret(&self, key: &str) -> String {
+        let template = format!(r#"go-template={{{{index .data "{key}" | base64decode}}}}"#);
+        stdout_of(self.command().args(["get", "secret", "ax-secrets", "-o", &template]).output().await.unwrap())
     }
 
     fn command(&self) -> Command {
@@ -100,12 +134,29 @@ impl Release {
         self.try_kubectl(arguments).await.unwrap_or_else(|error| panic!("kubectl {arguments}: {error}"))
     }
 
-    pub async fn try_apply(&self, object: Value) -> Result<String, String> {
+    pub async fn try_with_input(&self, arguments: &str, input: &str) -> Result<String, String> {
         let mut kubectl = self.command();
-        kubectl.args(["apply", "-f", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        kubectl.args(arguments.split(' ')).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = kubectl.spawn().unwrap();
-        child.stdin.take().unwrap().write_all(object.to_string().as_bytes()).await.unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
         outcome(child.wait_with_output().await.unwrap())
+    }
+
+    pub async fn try_apply(&self, object: Value) -> Result<String, String> {
+        self.try_with_input("apply -f -", &object.to_string()).await
+    }
+
+    /// Applies the Agent `main`, with `more` added to its spec, and waits until the operator has seen that.
+    pub async fn apply_main(&self, more: Value) {
+        self.apply(crate::local::agent("main", &["anthropic/scripted"], more)).await;
+        let is_seen = |agent: &Value| agent["status"]["observedGeneration"] == agent["metadata"]["generation"];
+        self.until("agent/main", is_seen).await;
+    }
+
+    /// Returns once the operator has this many replicas, and no more.
+    pub async fn scale_operator(&self, replicas: usize) {
+        self.kubectl(&format!("scale deployment ax-operator --replicas {replicas}")).await;
+        self.until(&format!("pods -l {OPERATORS}"), |pods| items(pods).len() == replicas).await;
     }
 
     pub async fn apply(&self, object: Value) {
@@ -126,30 +177,6 @@ impl Release {
         stdout_of(self.command().args(arguments).output().await.unwrap())
     }
 
-    /// The names of the ready pods that `selector` picks.
-    pub async fn ready_pods(&self, selector: &str) -> Vec<String> {
-        let list = self.get(&format!("pods -l {selector}")).await;
-        let is_ready = |pod: &&Value| {
-            pod["status"]["containerStatuses"][0]["ready"] == true && pod["metadata"]["deletionTimestamp"].is_null()
-        };
-        list["items"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(is_ready)
-            .map(|pod| pod["metadata"]["name"].as_str().unwrap().to_owned())
-            .collect()
-    }
-
-    /// Waits until exactly `count` pods of the agent are ready in `state`.
-    pub async fn pods(&self, agent: &str, state: &str, count: usize) -> Vec<String> {
-        let selector = format!("ax.dev/agent={agent},ax.dev/state={state}");
-        eventually(&format!("{agent} has {count} {state} pods"), async || {
-            Some(self.ready_pods(&selector).await).filter(|pods| pods.len() == count)
-        })
-        .await
-    }
-
     /// A URL on this machine for a port of a pod.
     pub async fn forward(&self, pod: &str, port: u16) -> String {
         let mut kubectl = self.command();
@@ -168,13 +195,19 @@ impl Release {
 
     /// The name of each host replica, and the admin's client of it.
     pub async fn replicas(&self, agent: &str) -> [(String, Client); 2] {
-        let selector = "app.kubernetes.io/component=host";
         let [first, second]: [String; 2] =
-            eventually("two hosts are ready", async || self.ready_pods(selector).await.try_into().ok()).await;
+            eventually("two hosts are ready", async || self.ready_pods(HOSTS).await.try_into().ok()).await;
         let connect =
             async |pod: String| (pod.clone(), Client::new(&self.forward(&pod, 8080).await, &self.admin_token, agent));
         [connect(first).await, connect(second).await]
     }
+}
+
+/// `arguments` are split at spaces, and `settings` are `--set` values. The error is what Helm said.
+pub async fn helm(arguments: &str, settings: &[&str]) -> Result<String, String> {
+    let mut helm = Command::new("helm");
+    helm.args(arguments.split(' ')).args(settings.iter().flat_map(|value| ["--set", value]));
+    outcome(helm.current_dir(repository()).output().await.unwrap())
 }
 
 fn outcome(output: std::process::Output) -> Result<String, String> {
@@ -197,7 +230,7 @@ impl Drop for Release {
         };
         if std::thread::panicking() {
             for view in [
-                "get agents,sessions,pods -o wide",
+                "get ax,pods -o wide",
                 "events --types Warning",
                 "logs -l app.kubernetes.io/name=ax --prefix --tail 40",
             ] {
@@ -205,6 +238,9 @@ impl Drop for Release {
             }
         }
         kubectl(&format!("delete clusterrole,clusterrolebinding ax-host-{}", self.namespace));
+        // A pod would otherwise go on trying to reach the host that is deleted with it.
+        kubectl("delete deployments,statefulsets --all --wait=false");
+        kubectl("delete pods --all --grace-period 1 --wait=false");
         kubectl(&format!("delete namespace {} --wait=false", self.namespace));
     }
 }

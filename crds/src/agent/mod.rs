@@ -1,32 +1,38 @@
 //! The `Agent` resource. Doc comments here become the text of `kubectl explain`.
 
+mod abilities;
+mod sandbox;
+mod status;
+
 use std::collections::BTreeMap;
 
-use k8s_openapi::{
-    api::core::v1::{LocalObjectReference, ResourceRequirements, Toleration},
-    apimachinery::pkg::apis::meta::v1::Condition,
-};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ModelName, Period};
+pub use self::{abilities::*, sandbox::*, status::*};
+use crate::ModelName;
 
 /// An AI assistant with a shell and files, which gives each conversation a sandbox of its own.
 #[derive(CustomResource, KubeSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[kube(group = "ax.dev", version = "v1alpha1", kind = "Agent", namespaced, category = "ax", status = "AgentStatus")]
+#[kube(group = "ax.dev", version = "v1alpha1", kind = "Agent", namespaced, status = "AgentStatus")]
+#[kube(category = "ax", shortname = "ag")]
 #[kube(doc = "An AI assistant with a shell and files, which gives each conversation a sandbox of its own.")]
 #[kube(validation = Rule::new("self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')")
     .message("metadata.name must be 1 to 63 lower-case letters, digits and inner dashes"))]
-#[kube(
-    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#
-)]
-#[kube(
-    printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#
-)]
-#[kube(printcolumn = r#"{"name":"Warm","type":"integer","jsonPath":".status.warm"}"#)]
-#[kube(printcolumn = r#"{"name":"Sessions","type":"integer","jsonPath":".status.sessions"}"#)]
-#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
+#[kube(printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"))]
+#[kube(printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"))]
+#[kube(printcolumn(name = "Warm", type_ = "integer", json_path = ".status.warm"))]
+#[kube(printcolumn(name = "Sessions", type_ = "integer", json_path = ".status.sessions"))]
+#[kube(printcolumn(name = "Pending", type_ = "integer", json_path = ".status.pending"))]
+#[kube(printcolumn(name = "Pool", type_ = "string", json_path = ".status.conditions[?(@.type==\"PoolFull\")].reason"))]
+#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn(
+    name = "Message",
+    type_ = "string",
+    priority = 1,
+    json_path = ".status.conditions[?(@.type==\"Ready\")].message"
+))]
 #[serde(rename_all = "camelCase")]
 pub struct AgentSpec {
     /// What the agent is for, shown in the list of models.
@@ -37,10 +43,10 @@ pub struct AgentSpec {
     pub instructions: Option<String>,
     /// The models for each kind of task.
     pub models: Models,
-    /// The program that runs the loop.
+    /// The program that runs the loop: Native or ClaudeCode.
     #[serde(default)]
     pub runner: Runner,
-    /// Where the loop runs.
+    /// Where the loop runs: Sandbox, or FastPath for in the host until the model asks for a sandbox.
     #[serde(default)]
     pub execution: Execution,
     /// How careful the agent is. Under Paranoid, even an admin's change to its own files waits for a review.
@@ -60,12 +66,19 @@ pub struct AgentSpec {
     pub egress: Egress,
     /// Where skills come from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
     pub skills: Vec<SkillSource>,
     /// MCP servers whose tools the agent may call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[x_kube(validation = Rule::new("self.all(a, self.exists_one(b, a.name == b.name))")
+        .message("give each one a name of its own"))]
+    #[schemars(length(max = 64))]
     pub mcp_servers: Vec<McpServer>,
     /// Prompts that run on a timetable.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[x_kube(validation = Rule::new("self.all(a, self.exists_one(b, a.name == b.name))")
+        .message("give each one a name of its own"))]
+    #[schemars(length(max = 64))]
     pub schedules: Vec<Schedule>,
     /// Token limits. Unlimited when absent.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,6 +136,9 @@ pub struct Models {
     pub embedding: Vec<ModelName>,
     /// The tokens that each model can take, by provider/model, where ax's assumption is wrong.
     #[serde(default, rename = "contextWindows", skip_serializing_if = "BTreeMap::is_empty")]
+    #[x_kube(validation = Rule::new("self.all(model, model.contains('/'))")
+        .message("write each key as provider/model"))]
+    #[schemars(extend("maxProperties" = 64))]
     pub context_windows: BTreeMap<String, ContextWindow>,
 }
 
@@ -162,53 +178,6 @@ pub struct Access {
     pub groups: Vec<String>,
 }
 
-#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Sandbox {
-    /// Sandboxes kept ready for new conversations.
-    #[schemars(range(max = 10_000))]
-    pub warm: u32,
-    /// The most sandboxes at once. At this number, the one that has been idle longest makes room.
-    #[schemars(range(min = 1, max = 100_000))]
-    pub max_sessions: u32,
-    /// How long a local sandbox outlives its last turn, such as 90s, 10m or 1h30m.
-    pub idle_timeout: Period,
-    /// An image built on ax-agent, in place of the chart's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub image: Option<String>,
-    /// The agent container's requests and limits, in place of the defaults.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub resources: Option<ResourceRequirements>,
-    /// A RuntimeClass for the pods, such as gVisor's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub runtime_class_name: Option<String>,
-    /// As in a pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub node_selector: Option<BTreeMap<String, String>>,
-    /// As in a pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tolerations: Option<Vec<Toleration>>,
-    /// As in a pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub image_pull_secrets: Option<Vec<LocalObjectReference>>,
-}
-
-impl Default for Sandbox {
-    fn default() -> Self {
-        Self {
-            warm: 2,
-            max_sessions: 50,
-            idle_timeout: Period("10m".into()),
-            image: None,
-            resources: None,
-            runtime_class_name: None,
-            node_selector: None,
-            tolerations: None,
-            image_pull_secrets: None,
-        }
-    }
-}
-
 #[derive(JsonSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Workspace {
@@ -221,86 +190,4 @@ pub enum WorkspaceScope {
     #[default]
     User,
     Agent,
-}
-
-#[derive(JsonSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Egress {
-    /// Hosts open to GET and HEAD.
-    pub read: Vec<String>,
-    /// Hosts open to any method.
-    pub allow: Vec<String>,
-    /// As `allow`, and may be a private address or plain HTTP.
-    pub allow_private: Vec<String>,
-}
-
-#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SkillSource {
-    /// The URL of a git repository.
-    pub git: Option<String>,
-    /// A branch, tag or commit of that repository.
-    pub r#ref: Option<String>,
-    /// The folder of skills within it.
-    pub path: Option<String>,
-    /// A ConfigMap in the Agent's namespace.
-    pub config_map: Option<String>,
-    /// A folder, in local mode.
-    pub dir: Option<String>,
-}
-
-#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct McpServer {
-    /// Prefixes the names of its tools.
-    pub name: String,
-    /// The server's endpoint.
-    pub url: String,
-    /// The `envName` of the credential that is sent to it.
-    pub credential: Option<String>,
-}
-
-#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Schedule {
-    /// Unique among the agent's schedules.
-    pub name: String,
-    /// Five-field cron.
-    pub cron: String,
-    /// An IANA name, such as Europe/Paris.
-    pub time_zone: Option<String>,
-    /// What the agent is asked.
-    pub prompt: String,
-}
-
-#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Budget {
-    /// For all users together.
-    pub tokens_per_day: Option<u64>,
-    /// For each user.
-    pub tokens_per_user_per_day: Option<u64>,
-}
-
-#[derive(JsonSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct AgentStatus {
-    /// The generation of the spec that this status describes.
-    pub observed_generation: i64,
-    /// Names the current pod template. Only pods made from it are given new conversations.
-    pub template_hash: String,
-    /// Sandboxes that are ready for a new conversation.
-    pub warm: u32,
-    /// Sandboxes that belong to a conversation.
-    pub sessions: u32,
-    /// `Ready` and `NetworkIsolated`.
-    pub conditions: Vec<Condition>,
-}
-
-pub const READY: &str = "Ready";
-pub const NETWORK_ISOLATED: &str = "NetworkIsolated";
-
-impl AgentStatus {
-    pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.type_ == kind)
-    }
 }

@@ -1,0 +1,82 @@
+//! What an Agent may reach and do beyond its sandbox.
+
+use kube::KubeSchema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Cron, HostPattern, HttpUrl, VariableName};
+
+#[derive(JsonSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Egress {
+    /// Hosts open to GET and HEAD.
+    #[schemars(length(max = 256))]
+    pub read: Vec<HostPattern>,
+    /// Hosts open to any method.
+    #[schemars(length(max = 256))]
+    pub allow: Vec<HostPattern>,
+    /// As `allow`, and may be a private address or plain HTTP.
+    #[schemars(length(max = 256))]
+    pub allow_private: Vec<HostPattern>,
+}
+
+#[derive(KubeSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[x_kube(validation = Rule::new("[has(self.git), has(self.configMap), has(self.dir)].exists_one(isSet, isSet)")
+    .message("set exactly one of git, configMap and dir"))]
+#[serde(rename_all = "camelCase")]
+pub struct SkillSource {
+    /// The URL of a git repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<String>,
+    /// A branch, tag or commit of that repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r#ref: Option<String>,
+    /// The folder of skills within it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// A ConfigMap in the Agent's namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_map: Option<String>,
+    /// A folder, in local mode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dir: Option<String>,
+}
+
+#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct McpServer {
+    /// Prefixes the names of its tools.
+    #[schemars(length(min = 1, max = 63))]
+    pub name: String,
+    /// The server's endpoint.
+    pub url: HttpUrl,
+    /// The `envName` of the credential that is sent to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credential: Option<VariableName>,
+}
+
+#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Schedule {
+    /// Unique among the agent's schedules.
+    #[schemars(length(min = 1, max = 63))]
+    pub name: String,
+    /// Minute, hour, day of the month, month and day of the week.
+    pub cron: Cron,
+    /// An IANA name, such as Europe/Paris.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_zone: Option<String>,
+    /// What the agent is asked.
+    #[schemars(length(min = 1))]
+    pub prompt: String,
+}
+
+#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Budget {
+    /// For all users together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_per_day: Option<u64>,
+    /// For each user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_per_user_per_day: Option<u64>,
+}
