@@ -28,6 +28,7 @@ operator:
     limits: {memory: 512Mi}
 
 # Namespaces whose Agents are served too, as NAMESPACE/NAME. Each must exist, and be served by no other release.
+# Delete a namespace's Agents before you take it off the list.
 watchNamespaces: []
 
 providers:

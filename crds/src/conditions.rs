@@ -98,7 +98,8 @@ impl Reason {
         self.verdict(None, message.into())
     }
 
-    fn verdict(self, status: Option<bool>, mut message: String) -> Verdict {
+    fn verdict(self, status: Option<bool>, message: String) -> Verdict {
+        let mut message = message.replace(|c: char| c.is_control() || c >= '\u{fffe}', " ");
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         Verdict { status, reason: self, message }
     }

@@ -32,6 +32,7 @@ pub struct SessionSpec {
     pub prompt: Option<String>,
     /// How long a Session with a prompt is kept once it has finished. One day when absent.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 2_000_000_000))]
     pub ttl_seconds_after_finished: Option<u32>,
     /// Set by the host: the pod that the conversation has claimed. Absent while it waits for one.
     #[serde(skip_serializing_if = "Option::is_none")]

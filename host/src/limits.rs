@@ -46,7 +46,8 @@ pub struct Limits {
     #[arg(long, env = "AX_MAX_WORKSPACE_BYTES", value_name = "N", default_value_t = 2 << 30)]
     pub max_workspace_bytes: u64,
     /// The largest identity file
-    #[arg(long, env = "AX_MAX_IDENTITY_BYTES", value_name = "N", default_value_t = 32 << 10, value_parser = identity_bytes())]
+    #[arg(long, env = "AX_MAX_IDENTITY_BYTES", value_name = "N", default_value_t = 32 << 10)]
+    #[arg(value_parser = identity_bytes())]
     pub max_identity_bytes: usize,
     /// How long a turn waits for its files to be saved before it ends as unsaved
     #[arg(long, env = "AX_SAVE_WAIT_SEC", value_name = "N", default_value_t = 60, value_parser = time())]

@@ -10,31 +10,21 @@ pub use cache::{Cache, Change, Group};
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
     Api, Client, Resource, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, Preconditions},
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
     runtime::events::{Event, EventType, Recorder},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// The longest that a pass over some objects may take. The client has no limit of its own, since watches need none.
 pub const PASS_LIMIT: Duration = Duration::from_secs(60);
 
 /// A kind of object that lives in a namespace.
-pub trait Object:
-    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
-{
-}
+pub trait Object: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Data {}
+impl<K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Data> Object for K {}
 
-impl<K> Object for K where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
-        + Clone
-        + Debug
-        + DeserializeOwned
-        + Send
-        + Sync
-        + 'static
-{
-}
+pub trait Data: Clone + Debug + DeserializeOwned + Send + Sync + 'static {}
+impl<K: Clone + Debug + DeserializeOwned + Send + Sync + 'static> Data for K {}
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Scope {
@@ -92,25 +82,17 @@ impl Cluster {
         PatchParams::apply(self.manager).force()
     }
 
-    /// Returns false, and changes nothing, if the object has changed or gone since it was read.
+    /// For a status that has one writer. Returns false, and changes nothing, if the object has changed or gone.
     pub async fn set_status<K: Object>(&self, object: &K, status: impl Serialize) -> kube::Result<bool> {
-        self.apply_status(object, json!({"resourceVersion": object.resource_version()}), status).await
+        let name = object.name_any();
+        let whole = with_status::<K>(json!({"name": name, "resourceVersion": object.resource_version()}), status);
+        took(self.api_of(object).replace_subresource("status", &name, &PostParams::default(), &whole).await)
     }
 
-    /// For a writer that knows its own fields better than its copy does. Returns false if the object has gone.
-    pub async fn force_status<K: Object>(&self, object: &K, status: impl Serialize) -> kube::Result<bool> {
-        self.apply_status(object, json!({"uid": object.uid()}), status).await
-    }
-
-    async fn apply_status<K: Object>(
-        &self,
-        object: &K,
-        metadata: serde_json::Value,
-        status: impl Serialize,
-    ) -> kube::Result<bool> {
-        let (api_version, kind) = (K::api_version(&()), K::kind(&()));
-        let patch = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "status": status});
-        took(self.api_of(object).patch_status(&object.name_any(), &self.applying(), &Patch::Apply(patch)).await)
+    /// For one's own part of a status. The API server reads it as YAML, so it must have no control characters.
+    pub async fn apply_status<K: Object>(&self, object: &K, status: impl Serialize) -> kube::Result<bool> {
+        let part = Patch::Apply(with_status::<K>(json!({"uid": object.uid()}), status));
+        took(self.api_of(object).patch_status(&object.name_any(), &self.applying(), &part).await)
     }
 
     /// Returns false, and changes nothing, if the object has changed or gone since it was read.
@@ -136,6 +118,10 @@ impl Cluster {
             tracing::warn!(reason, "reporting an Event: {error}");
         }
     }
+}
+
+fn with_status<K: Object>(metadata: Value, status: impl Serialize) -> Value {
+    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "status": status})
 }
 
 /// Whether a write took effect. One that found its object gone, changed or already there needs no more.

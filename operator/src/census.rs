@@ -65,7 +65,12 @@ impl<'a> Census<'a> {
             }
         }
         census.warm.sort_by_key(|(pod, health)| (*health != Health::Ready, pod.creation_timestamp()));
-        census.bound_current = census.bound.iter().filter(|pod| is_current(pod)).count();
+        let bound_current: Vec<&Pod> = census.bound.iter().copied().filter(|pod| is_current(pod)).collect();
+        census.bound_current = bound_current.len();
+        // If a later pod has come up, the trouble is this one's own, and must not hold up the pool.
+        let ready = census.warm.iter().filter(|(_, health)| *health == Health::Ready).map(|&(pod, _)| pod);
+        let latest_up = ready.chain(bound_current).filter_map(ResourceExt::creation_timestamp).max();
+        census.give_up(|pod, health| matches!(health, Health::Troubled(_)) && pod.creation_timestamp() < latest_up);
         census
     }
 
@@ -107,7 +112,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::fixtures::{after, claim, names, object, pod, pods, ready};
+    use crate::fixtures::{after, claim, exited, names, object, pod, pods, ready};
 
     fn take<'a>(sessions: &'a [Session], pods: &'a [Pod], age: i64) -> Census<'a> {
         Census::take(&Vec::from_iter(sessions), &Vec::from_iter(pods), "new", &["a-new-going".into()], after(age))
@@ -152,6 +157,14 @@ mod tests {
     fn a_warm_pod_that_fails_is_replaced_only_after_a_while() {
         let pods = pods(1, json!({"phase": "Failed"}));
         assert_eq!([take(&[], &pods, 20).unwanted.len(), take(&[], &pods, 40).unwanted.len()], [0, 1]);
+    }
+
+    #[test]
+    fn a_pod_in_trouble_goes_at_once_if_a_later_one_has_come_up() {
+        let mut pods = [pod("a-new-1", "warm", exited(1)), pod("a-new-2", "warm", ready())];
+        assert!(take(&[], &pods, 5).unwanted.is_empty());
+        pods[1].metadata.creation_timestamp = Some(ax_crds::whole_seconds(after(1)));
+        assert_eq!(names(&take(&[], &pods, 5).unwanted), ["a-new-1"]);
     }
 
     #[test]

@@ -1,13 +1,19 @@
 //! Watches the cluster, and runs one task for each Agent. A task has its pool's memory to itself, and is woken
 //! only by changes that concern it. At rest nothing is asked of the API server but the watches.
 
-use std::{collections::HashMap, net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    net::IpAddr,
+    sync::Arc,
+    time::Duration,
+};
 
 use ax_crds::{
     Agent, Session,
     pods::{AGENT_LABEL, STATE_LABEL},
 };
 use ax_kubernetes::{Cache, Change, Cluster, Group, Object};
+use futures::FutureExt;
 use k8s_openapi::api::{core::v1::Pod, networking::v1::NetworkPolicy};
 use kube::{ResourceExt, runtime::watcher};
 use parking_lot::Mutex;
@@ -38,10 +44,17 @@ pub(crate) struct World {
     pub(crate) turns: Semaphore,
 }
 
+impl World {
+    pub(crate) fn covers(&self, namespace: &str) -> bool {
+        let Self { agents, sessions, pods, policies, .. } = self;
+        agents.covers(namespace) && sessions.covers(namespace) && pods.covers(namespace) && policies.covers(namespace)
+    }
+}
+
 /// The groups that have changed and have not been looked at.
 #[derive(Default)]
 struct Inbox {
-    groups: Mutex<std::collections::HashSet<Group>>,
+    groups: Mutex<HashSet<Group>>,
     news: Notify,
 }
 
@@ -92,7 +105,7 @@ pub(crate) async fn run(cluster: Cluster, options: Options, metrics: Arc<Metrics
             Some(ended) = pools.join_next() => {
                 let group = ended.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()));
                 // Its bell may have rung as it ended.
-                let was_rung = bells.remove(&group).and_then(|bell| futures::FutureExt::now_or_never(bell.notified()));
+                let was_rung = bells.remove(&group).and_then(|bell| bell.notified().now_or_never());
                 was_rung.map(|()| group).into_iter().collect()
             }
         };

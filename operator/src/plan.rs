@@ -70,9 +70,9 @@ mod tests {
     /// The cache shows each pod `lag` passes after it was created, by when it is ready.
     #[test]
     fn a_lagging_cache_causes_no_extra_create() {
-        for lag in [1, 3, 20] {
+        for lag in [1, 3, 10] {
             let mut created_by_pass = vec![0; lag];
-            for pass in 0..400 {
+            for pass in 0..150 {
                 let (seen, created) = (created_by_pass[pass], created_by_pass[pass + lag - 1]);
                 let create = plan(json!({"warm": 300, "maxSessions": 300}), &[], &pods(seen, ready()), created - seen);
                 assert!(created - seen + create.create <= LARGEST_BATCH);

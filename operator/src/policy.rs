@@ -36,12 +36,16 @@ fn selecting<const N: usize>(pairs: [(&str, &str); N]) -> Option<LabelSelector> 
     Some(LabelSelector { match_labels: Some(labels(pairs)), match_expressions: None })
 }
 
+pub(crate) fn name(agent: &Agent) -> String {
+    format!("ax-agent-{}", agent.name_any())
+}
+
 /// `home` is the host's namespace.
 pub(crate) fn build(agent: &Agent, home: &str) -> NetworkPolicy {
     let name = agent.name_any();
     NetworkPolicy {
         metadata: ObjectMeta {
-            name: Some(format!("ax-agent-{name}")),
+            name: Some(self::name(agent)),
             labels: Some(labels([(AGENT_LABEL, &name)])),
             owner_references: agent.controller_owner_ref(&()).map(|owner| vec![owner]),
             ..ObjectMeta::default()
@@ -49,10 +53,17 @@ pub(crate) fn build(agent: &Agent, home: &str) -> NetworkPolicy {
         spec: Some(NetworkPolicySpec {
             pod_selector: selecting([(AGENT_LABEL, &name)]),
             policy_types: Some(vec!["Ingress".into(), "Egress".into()]),
-            ingress: None,
+            // Applied as empty, not left out, so that it takes the place of a rule that someone has added.
+            ingress: Some(Vec::new()),
             egress: Some(vec![way_to_host(home)]),
         }),
     }
+}
+
+/// Whether `found` is as `ours` comes back from the API server, which drops an empty list.
+pub(crate) fn is_same(found: &NetworkPolicy, ours: &NetworkPolicy) -> bool {
+    let stored = ours.spec.clone().map(|spec| NetworkPolicySpec { ingress: None, ..spec });
+    found.name_any() == ours.name_any() && found.spec == stored && found.owner_references() == ours.owner_references()
 }
 
 /// The chart's policy `ax-sandboxes` has the same rule.

@@ -16,6 +16,8 @@ pub(crate) struct Observation<'a> {
     pub(crate) template: &'a str,
     pub(crate) retiring: Vec<String>,
     pub(crate) isolation: Verdict,
+    /// Why the Agent's NetworkPolicy could not be applied, without which it gets no pod.
+    pub(crate) no_policy: Option<Verdict>,
     /// Why the API server has refused a new pod, if it has.
     pub(crate) refusal: Option<&'a Verdict>,
 }
@@ -48,7 +50,9 @@ impl Observation<'_> {
             Health::Troubled(verdict) => Some(verdict),
             _ => None,
         });
-        if self.census.count(&Health::Ready) < self.plan.wanted {
+        if let Some(cause) = &self.no_policy {
+            cause.clone()
+        } else if self.census.count(&Health::Ready) < self.plan.wanted {
             let exposure = Some(&self.isolation).filter(|isolation| isolation.is_false());
             let cause = exposure.or(trouble).or(self.refusal).cloned();
             cause.unwrap_or_else(|| Reason::Starting.fails("sandboxes are starting"))

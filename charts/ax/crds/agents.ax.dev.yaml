@@ -197,6 +197,7 @@ spec:
                   contextWindows:
                     additionalProperties:
                       format: uint32
+                      maximum: 1000000000.0
                       minimum: 2048.0
                       type: integer
                     description: The tokens that each model can take, by provider/model, where ax's assumption is wrong.

@@ -68,6 +68,7 @@ spec:
               ttlSecondsAfterFinished:
                 description: How long a Session with a prompt is kept once it has finished. One day when absent.
                 format: uint32
+                maximum: 2000000000.0
                 minimum: 0.0
                 nullable: true
                 type: integer

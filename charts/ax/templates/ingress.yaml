@@ -16,7 +16,7 @@ metadata:
   labels:
     {{- include "ax.labels" (list $ "host") | nindent 4 }}
   annotations:
-    {{- merge (dict) .annotations $streams | toYaml | nindent 4 }}
+    {{- merge (dict) (.annotations | default dict) $streams | toYaml | nindent 4 }}
 spec:
   {{- with .className }}
   ingressClassName: {{ . | quote }}

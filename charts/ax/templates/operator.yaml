@@ -1,7 +1,7 @@
 {{- $defaults := dict
   "image" (include "ax.imageName" .Values.agent.image)
   "pullPolicy" .Values.agent.image.pullPolicy
-  "imagePullSecrets" .Values.imagePullSecrets
+  "imagePullSecrets" (.Values.imagePullSecrets | default list)
   "runtimeClassName" "" "priorityClassName" "" "nodeSelector" dict "tolerations" list
   "resources" dict "sidecarResources" dict
 }}
@@ -24,7 +24,7 @@ spec:
       labels:
         {{- include "ax.selector" "operator" | nindent 8 }}
       {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/port" "9090" }}
-      annotations: {{ toJson (merge (dict) .Values.operator.podAnnotations $scrape) }}
+      annotations: {{ toJson (merge (dict) (.Values.operator.podAnnotations | default dict) $scrape) }}
     spec:
       serviceAccountName: ax-operator
       {{- include "ax.pod" (dict "root" . "uid" 1000) | nindent 6 }}

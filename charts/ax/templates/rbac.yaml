@@ -14,7 +14,8 @@ metadata:
 {{ include "ax.grant" (dict "root" $ "account" "ax-host" "namespace" . "rules" `
 - {apiGroups: [ax.dev], resources: [agents, skillcredentials], verbs: [list, watch]}
 - {apiGroups: [ax.dev], resources: [sessions], verbs: [list, watch, create, patch, delete]}
-- {apiGroups: [ax.dev], resources: [agents/status, sessions/status, skillcredentials/status], verbs: [patch]}
+- {apiGroups: [ax.dev], resources: [agents/status], verbs: [patch]}
+- {apiGroups: [ax.dev], resources: [sessions/status, skillcredentials/status], verbs: [update]}
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 `) }}

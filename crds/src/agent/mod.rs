@@ -143,7 +143,7 @@ pub struct Models {
 }
 
 #[derive(JsonSchema, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ContextWindow(#[schemars(range(min = 2048))] pub u32);
+pub struct ContextWindow(#[schemars(range(min = 2048, max = 1_000_000_000))] pub u32);
 
 #[derive(JsonSchema, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Runner {

@@ -90,7 +90,9 @@ pub(super) fn event(data: Value) -> String {
 }
 
 fn message(conversation: &Conversation, content: Vec<Value>, stop_reason: Option<&str>, output_tokens: u64) -> Value {
-    let usage = json!({"input_tokens": conversation.tokens, "cache_read_input_tokens": CACHED_TOKENS, "output_tokens": output_tokens});
+    let usage = json!({
+        "input_tokens": conversation.tokens, "cache_read_input_tokens": CACHED_TOKENS, "output_tokens": output_tokens,
+    });
     json!({
         "id": "msg_scripted", "type": "message", "role": "assistant", "model": conversation.model,
         "content": content, "stop_reason": stop_reason, "stop_sequence": null, "usage": usage,

@@ -27,7 +27,8 @@ pub fn full_agent() -> Value {
     let sandbox = json!({
         "warm": 0, "maxSessions": 1, "idleTimeout": "1h30m", "image": "ax-agent:dev", "runtimeClassName": "gvisor",
         "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}, "limits": {"cpu": 1, "memory": "1024Mi"}},
-        "nodeSelector": {"pool": "agents"}, "tolerations": [{"operator": "Exists"}], "imagePullSecrets": [{"name": "a"}],
+        "nodeSelector": {"pool": "agents"}, "tolerations": [{"operator": "Exists"}],
+        "imagePullSecrets": [{"name": "a"}],
     });
     let more = json!({
         "description": "All of it", "instructions": "Be brief.", "runner": "ClaudeCode", "execution": "FastPath",

@@ -82,7 +82,8 @@ pub async fn the_shell_has_no_hold_on_git(client: &Client, trace: &str) {
     client.run("hostile", [bash("echo first > story")]).await;
     let before = client.clone_workspace().await;
     let look = r"git log 2>&1 | head -1; env | grep -ci -e repo -e git-token
-        find / \( -path /proc -o -path /sys -o -path /usr \) -prune -o \( -name '*.pack' -o -name HEAD \) -print 2>/dev/null";
+        find / \( -path /proc -o -path /sys -o -path /usr \) -prune \
+            -o \( -name '*.pack' -o -name HEAD \) -print 2>/dev/null";
     let seen = client.run("hostile", [bash(&format!("{look}; true"))]).await;
     assert!(seen.starts_with("fatal: not a git repository") && seen.ends_with("\n0\n"), "{seen}");
 

@@ -36,5 +36,5 @@ async fn each_of_fifty_sessions_gets_its_own_pod_though_the_leader_is_killed_and
     let created = names.filter(|name| name.starts_with("main-")).count();
     println!("{created} pods were created for a need of {}", SESSIONS + WARM);
     assert!((SESSIONS + WARM..=(SESSIONS + WARM) * 11 / 10).contains(&created), "{created}");
-    release.kubectl("delete agent main --cascade foreground").await;
+    release.kubectl("delete agent main --cascade=foreground").await;
 }

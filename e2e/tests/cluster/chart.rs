@@ -34,6 +34,7 @@ async fn a_wrong_value_is_refused_by_its_name() {
         ("host.replicas=two", "replicas"),
         ("sandbox.requireNetworkIsolation=no", "requireNetworkIsolation"),
         ("watchNamespaces={Team}", "watchNamespaces"),
+        ("host.drainSeconds=null", "drainSeconds"),
         ("git.storage=20GB", "storage"),
         ("ingress.host=https://ax.example.com", "host"),
         ("host.autoscaling.enabled=true,host.autoscaling.minReplicas=9", "minReplicas"),

@@ -117,6 +117,11 @@ async fn a_full_quota_is_named_and_its_end_is_noticed(release: &Release) {
     release.until("quota full", |quota| quota["status"]["used"].is_object()).await;
     release.apply(agent("late", &["openai/scripted"], Value::Null)).await;
     assert_has!(release.condition("agent/late", "Ready=False/QuotaExceeded").await, "exceeded quota: full");
-    release.kubectl("delete quota full").await;
+    release.kubectl("create quota policies --hard count/networkpolicies.networking.k8s.io=1").await;
+    release.until("quota policies", |quota| quota["status"]["used"].is_object()).await;
+    release.apply(agent("open", &["openai/scripted"], json!({"sandbox": {"warm": 0}}))).await;
+    assert_has!(release.condition("agent/open", "Ready=False/QuotaExceeded").await, "applying the NetworkPolicy");
+    release.kubectl("delete quota --all").await;
     release.condition("agent/late", "Ready=True/SandboxWarm").await;
+    release.condition("agent/open", "Ready=True/OnDemand").await;
 }

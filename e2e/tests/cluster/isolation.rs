@@ -26,6 +26,7 @@ async fn sandboxes_in_several_namespaces_reach_only_the_host_or_serve_nothing() 
     another_policy_that_opens_egress_closes_the_agent(&team, &home, &theirs).await;
     a_failed_probe_closes_the_agent_until_one_passes(&release, &home).await;
     a_runtime_class_reaches_the_pod(&release, &home).await;
+    a_namespace_that_is_gone_holds_up_no_other(&release, &team).await;
 }
 
 async fn agents_of_one_name_in_two_namespaces_share_nothing(team: &Release, home: &Client, theirs: &Client) {
@@ -92,7 +93,7 @@ async fn a_bound_pod_cannot_take_a_second_offer(release: &Release, client: &Clie
     let ask = r#"for n in $(seq 8); do
             curl -sN -XPOST -H "Authorization: Bearer $(cat /var/run/secrets/ax/token)" $AX_HOST_URL/internal/work \
                 > /tmp/orders-$n &
-        done; until [ $(cat /tmp/orders-* | wc -l) -ge 8 ]; do sleep 0.1; done; printf $HOSTNAME"#;
+        done; until [ $(cat /tmp/orders-* 2>/dev/null | wc -l) -ge 8 ]; do sleep 0.1; done; printf $HOSTNAME"#;
     let greedy = client.run("neighbour", [bash(ask)]).await;
     for session in ["one", "two", "three"] {
         let reply = client.send(session, &ax_e2e::model::script([bash("printf $HOSTNAME")])).await;
@@ -128,7 +129,10 @@ async fn each_component_has_only_its_rights(release: &Release, team: &Release) {
 }
 
 async fn another_policy_that_opens_egress_closes_the_agent(team: &Release, home: &Client, theirs: &Client) {
-    let policy = |name: &str, spec: Value| json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name}, "spec": spec});
+    let policy = |name: &str, spec: Value| {
+        let metadata = json!({"name": name});
+        json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec})
+    };
     team.apply(policy("deny", json!({"podSelector": {}, "policyTypes": ["Egress"]}))).await;
     let running = theirs.start("theirs", [bash("sleep 999")], TOOL_STARTED).await;
     team.apply(policy("allow-all", json!({"podSelector": {}, "policyTypes": ["Egress"], "egress": [{}]}))).await;
@@ -176,4 +180,15 @@ async fn a_runtime_class_reaches_the_pod(release: &Release, client: &Client) {
     let pod = client.with_agent("boxed").pod_of("boxed").await;
     release.kubectl(&format!("delete runtimeclass {name}")).await;
     assert_eq!(release.get(&format!("pod {pod}")).await["spec"]["runtimeClassName"], **name);
+}
+
+async fn a_namespace_that_is_gone_holds_up_no_other(release: &Release, team: &Release) {
+    team.kubectl("delete rolebindings --all").await;
+    release.kubectl("rollout restart deployment ax-host ax-operator").await;
+    for name in ["ax-host", "ax-operator"] {
+        release.kubectl(&format!("rollout status deployment {name} --timeout 2m")).await;
+    }
+    release.apply_main(json!({"sandbox": {"warm": 0, "maxSessions": 9}})).await;
+    let [(_, client), _] = release.replicas("main").await;
+    assert_eq!(client.send("last", "hi").await.text(), "ok");
 }

@@ -44,7 +44,9 @@ async fn at_rest_nothing_is_written(release: &Release) {
     assert_eq!(release.metrics(metrics).await, [1, 1, 3, 3]);
 
     let policy = release.get("networkpolicy ax-agent-main").await["spec"].take();
-    release.kubectl(r#"patch networkpolicy ax-agent-main --type merge -p {"spec":{"egress":[{}]}}"#).await;
+    release
+        .kubectl(r#"patch networkpolicy ax-agent-main --type merge -p {"spec":{"egress":[{}],"ingress":[{}]}}"#)
+        .await;
     release.until("networkpolicy ax-agent-main", |now| now["spec"] == policy).await;
 }
 

@@ -113,11 +113,12 @@ async fn prompts_queue_fail_and_stop_like_jobs(release: &Release, admin: &Client
         release.apply(prompt(name, json!({}), [bash("sleep 999")])).await;
         release.condition(&format!("session/{name}"), "Ready=True/SandboxBound").await;
     }
-    release.apply(prompt("queued", json!({}), [say("at last")])).await;
+    release.apply(prompt("queued", json!({}), [say("at last\u{7f}\u{80}\0")])).await;
     release.condition("session/queued", "Ready=False/AtMaxSessions").await;
     let conversation = release.get("session a").await["status"]["conversation"].as_str().unwrap().to_owned();
     release.kubectl("delete session a b c").await;
-    release.until("session/queued", |session| condition(session, "Complete")["status"] == "True").await;
+    let done = release.until("session/queued", |session| condition(session, "Complete")["status"] == "True").await;
+    assert_eq!(done["status"]["response"], "at last\u{7f}\u{80}\0");
     let [(_, replica), _] = release.replicas(&admin.agent).await;
     let history = replica.as_user("ax:service:main").await.history(&conversation).await;
     assert_eq!(history["turns"][0]["error"]["code"], "turn_cancelled");
@@ -141,7 +142,7 @@ async fn what_a_crash_leaves_is_cleaned_up(release: &Release) {
     release.apply_main(json!({"sandbox": {"warm": 1}})).await;
     let warm = release.pods("main", "warm", 1).await.remove(0);
     release.scale_operator(0).await;
-    release.kubectl("delete sessions --all --cascade orphan").await;
+    release.kubectl("delete sessions --all --cascade=orphan").await;
     release.kubectl(&format!("label pod {warm} --overwrite ax.dev/agent=deleted")).await;
     release.scale_operator(1).await;
     release.gone(&format!("pod/{pod} pod/{warm}")).await;

@@ -83,7 +83,8 @@ async fn each_kind_of_clash_keeps_both_sides() {
     let host = Host::start(Format::Anthropic).await;
     host.run("first", [bash(r"mkdir dir; echo 0 | tee edited dropped script dir/old; printf '\0a' > binary")]).await;
     let first = r"rm -r edited dir; echo 1 | tee dropped script kind; printf '\0b' > binary";
-    let second = r"rm dropped; echo 2 | tee edited dir/new; chmod +x script; mkdir kind; echo 2 > kind/in; printf '\0c' > binary";
+    let second = r"rm dropped; echo 2 | tee edited dir/new; chmod +x script
+        mkdir kind; echo 2 > kind/in; printf '\0c' > binary";
     let answer = race(&host, first, second).await;
     for told in ["`binary` (the other", "`dropped` (deleted on one", "`edited` (deleted on one", "`kind` (the other"] {
         assert_has!(answer, told);
@@ -99,7 +100,8 @@ async fn each_kind_of_clash_keeps_both_sides() {
 #[tokio::test]
 async fn rebuildable_folders_are_skipped_and_the_prompt_and_the_user_know() {
     let host = Host::start(Format::Anthropic).await;
-    let make = "mkdir -p app/{node_modules,.venv,env,src}; touch app/{node_modules,.venv,src}/file app/env/pyvenv.cfg; mkfifo pipe";
+    let make = "mkdir -p app/{node_modules,.venv,env,src}
+        touch app/{node_modules,.venv,src}/file app/env/pyvenv.cfg; mkfifo pipe";
     let answer = host.run("s", [bash(make), say("$SYSTEM")]).await;
     assert_has!(answer, "are not saved: node_modules, .venv");
     let told = "[ax] Not saved (a virtual environment or a cache, which can be rebuilt): `app/env`.\n\n\

@@ -82,7 +82,7 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
         async |port: u16| server::tcp(&std::net::SocketAddr::new(options.bind_address, port).to_string()).await;
     // The probe port opens first: a closed one would look to a pod like proof of isolation.
     internal.serve(listen(PROBE_PORT).await?, Router::new());
-    internal.serve(listen(INTERNAL_PORT).await?, turn_routes.merge(pods.routes()));
+    internal.serve_with_peers(listen(INTERNAL_PORT).await?, turn_routes.merge(pods.routes()));
     public.serve(listen(PUBLIC_PORT).await?, routes);
     tracing::info!("listening");
     let steward = tokio::spawn(steward.run(public.closing.clone()));

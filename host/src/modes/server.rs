@@ -5,7 +5,7 @@ use std::{fmt::Debug, net::SocketAddr, time::Duration};
 use anyhow::Context;
 use axum::{
     Router,
-    serve::{Listener, ListenerExt},
+    serve::{Listener, ListenerExt, TapIo},
 };
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -21,7 +21,9 @@ const UNACKNOWLEDGED_MS: u32 = 30_000;
 /// The time that interrupted turns get to store their end and tell their clients.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
-pub(super) async fn tcp(address: &str) -> anyhow::Result<impl Listener<Addr = SocketAddr> + use<>> {
+type Tcp = TapIo<TcpListener, fn(&mut TcpStream)>;
+
+pub(super) async fn tcp(address: &str) -> anyhow::Result<Tcp> {
     let listener = TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
     Ok(listener.tap_io(|stream: &mut TcpStream| {
         // These fail only on a connection that has already closed.
@@ -42,6 +44,12 @@ impl Servers {
     pub(super) fn serve(&self, listener: impl Listener<Addr: Debug>, routes: Router) {
         let server = axum::serve(listener, routes).with_graceful_shutdown(self.closing.clone().cancelled_owned());
         self.tasks.spawn(server.into_future());
+    }
+
+    /// For routes that ask where a connection comes from.
+    pub(super) fn serve_with_peers(&self, listener: Tcp, routes: Router) {
+        let server = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>());
+        self.tasks.spawn(server.with_graceful_shutdown(self.closing.clone().cancelled_owned()).into_future());
     }
 
     /// Stops accepting, and returns once the open requests have been answered.

@@ -21,7 +21,7 @@ impl Steward {
         let before = agent.resource.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
         let conditions = before.next(verdicts, agent.resource.metadata.generation, Timestamp::now());
         if !before.include(&conditions) {
-            self.cluster.force_status(&agent.resource, serde_json::json!({"conditions": conditions})).await?;
+            self.cluster.apply_status(&agent.resource, serde_json::json!({"conditions": conditions})).await?;
         }
         Ok(())
     }

@@ -60,7 +60,7 @@ impl Steward {
     /// If the pod has gone in the meantime, the operator deletes the Session again, which releases the binding.
     fn report_if_late(&self, occupied: &Occupied) {
         if Timestamp::now().as_millisecond() - occupied.bound_at > HEAD_START_MS {
-            self.pods.claims.report(&occupied.binding);
+            self.pods.claims.repeat(&occupied.binding);
         }
     }
 
@@ -72,7 +72,7 @@ impl Steward {
         };
         match binding.filter(|binding| binding.claim == session.name_any()) {
             Some(_) if session.spec.released => {}
-            Some(binding) => self.pods.claims.report(&binding),
+            Some(binding) => self.pods.claims.repeat(&binding),
             None => drop(self.cluster.delete(session).await?),
         }
         Ok(())

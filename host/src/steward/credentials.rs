@@ -53,7 +53,7 @@ impl Steward {
         if before.conditions.get(Ready).as_ref() != Some(&ready) {
             self.cluster.announce(credential, &ready).await;
         } else if before.secret_version != status.secret_version {
-            let note = "the Secret has changed, and its new value is in use";
+            let note = "the Secret has changed, and still has the key";
             self.cluster.event(credential, EventType::Normal, "Rotated", note).await;
         }
         Ok(())

@@ -45,7 +45,11 @@ impl Steward {
             return Ok(());
         };
         let steps = steps(&agent.resource, occupied, waiting, Timestamp::now().as_millisecond());
-        if steps.is_empty() || !self.pods.can_save(id).await {
+        if !steps.is_empty() && !self.pods.can_save(id).await {
+            // A sandbox that is not being asked must not be taken for silent.
+            for (occupied, _) in steps.iter().filter(|(_, step)| !matches!(step, Step::Mark { .. })) {
+                self.store.record_failed_save(&occupied.binding.sandbox).await?;
+            }
             return Ok(());
         }
         for (occupied, step) in steps {

@@ -10,7 +10,7 @@ mod idle;
 mod prompts;
 pub(crate) mod providers;
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use ax_crds::{Session, SkillCredential};
 use ax_kubernetes::{Cache, Change, Cluster, PASS_LIMIT};
@@ -125,7 +125,7 @@ impl Steward {
     }
 
     async fn tend_sessions(&self) {
-        let mut unstarted = HashSet::new();
+        let mut queue = prompts::Queue::default();
         loop {
             let pass = async {
                 // A Session is made after what it stands for is stored. Read in this order, none looks like an orphan.
@@ -135,7 +135,7 @@ impl Steward {
                 let (claims, prompts): (Vec<_>, Vec<_>) = sessions.into_iter().partition(|session| session.is_claim());
                 tokio::join!(
                     self.tend_claims(&claims, &usage),
-                    self.tend_prompts(prompts, &usage, &mut unstarted),
+                    self.tend_prompts(prompts, &usage, &mut queue),
                     self.let_idle_sandboxes_go(&usage),
                 );
                 Ok(())

@@ -1,10 +1,7 @@
 //! Sessions that a person has applied. Each runs its prompt once, as the Agent's service user, and reports the
 //! answer. Its turn's id comes from its own, which is what keeps a second steward from running it again.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use ax_crds::{
     ConditionType::{Complete, Failed, Ready},
@@ -13,8 +10,9 @@ use ax_crds::{
 use ax_kubernetes::Cluster;
 use ax_protocol::{AgentId, Message, Part, TurnId};
 use ax_store::{Activity, TurnRecord, TurnRequest};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use kube::ResourceExt;
+use tokio::time::Instant;
 
 use super::{
     Error, Steward, Usage, agent_id,
@@ -30,12 +28,22 @@ use crate::{
 };
 
 const KEPT_SECS: u32 = 24 * 60 * 60;
-/// How long a Session waits for its Agent or its model key, which may be applied along with it.
-const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+/// How long a Session waits for its Agent or its model key, which may be about to be applied or replaced.
+const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_RESPONSE_BYTES: usize = 64 << 10;
 
 /// The turns that are running, by their agent, each with its pod if it has one.
 type Running<'a> = HashMap<AgentId, HashMap<TurnId, Option<&'a str>>>;
+
+/// The prompts that are known not to have started, so that a long queue costs no queries.
+#[derive(Default)]
+pub(super) struct Queue(HashMap<TurnId, Queued>);
+
+#[derive(Default)]
+struct Queued {
+    /// Since when its Agent or its model key has been missing.
+    held_since: Option<Instant>,
+}
 
 fn turn_id(session: &Session) -> TurnId {
     TurnId::new(random::id_for(&session.uid().unwrap_or_default()))
@@ -54,13 +62,7 @@ pub(super) async fn cancel(cluster: &Cluster, pipeline: &Pipeline, session: &Ses
 }
 
 impl Steward {
-    /// `unstarted` has the turns that are known not to be in the store, so that a long queue costs no queries.
-    pub(super) async fn tend_prompts(
-        &self,
-        mut sessions: Vec<Arc<Session>>,
-        usage: &Usage,
-        unstarted: &mut HashSet<TurnId>,
-    ) {
+    pub(super) async fn tend_prompts(&self, mut sessions: Vec<Arc<Session>>, usage: &Usage, queue: &mut Queue) {
         let mut turns = Running::new();
         for (turn, agent) in &usage.waiting {
             turns.entry(agent.clone()).or_default().insert(turn.clone(), None);
@@ -71,15 +73,16 @@ impl Steward {
                 turns.entry(occupied.binding.agent.clone()).or_default().insert(turn.clone(), Some(pod));
             }
         }
-        let known = std::mem::take(unstarted);
+        let mut known = std::mem::take(queue);
         sessions.sort_by_key(|session| session.creation_timestamp());
         for session in &sessions {
             let tended = async {
                 if let Some(finished) = finished_at(session) {
                     return self.collect(session, finished).await;
                 }
-                let status = self.advance(session, &mut turns, known.contains(&turn_id(session))).await?;
-                unstarted.extend(status.conversation.is_none().then(|| turn_id(session)));
+                let mut queued = known.0.remove(&turn_id(session));
+                let status = self.advance(session, &mut turns, &mut queued).await?;
+                queue.0.extend(queued.filter(|_| status.conversation.is_none()).map(|it| (turn_id(session), it)));
                 self.publish(session, status).await
             };
             logged(tended.await);
@@ -90,7 +93,7 @@ impl Steward {
         &self,
         session: &Session,
         turns: &mut Running<'_>,
-        is_unstarted: bool,
+        queued: &mut Option<Queued>,
     ) -> Result<SessionStatus, Error> {
         let (id, turn) = (agent_id(&self.cluster, session, &session.spec.agent), turn_id(session));
         let (agent, turns) = (self.agents.get(&id).ok(), turns.entry(id.clone()).or_default());
@@ -101,19 +104,22 @@ impl Steward {
             Some(None) => return Ok(started(pending(session, wait()))),
             None => {}
         }
-        if !is_unstarted && let Some(status) = self.outcome(session, &id).await? {
+        if queued.is_none()
+            && let Some(status) = self.outcome(session, &id).await?
+        {
             return Ok(started(status));
         }
         let Some(text) = &session.spec.prompt else {
             return Ok(failed(session, Reason::NoPrompt.holds("a Session that is applied by hand needs spec.prompt")));
         };
-        let caller = Caller::service(&id);
+        let (caller, queued) = (Caller::service(&id), queued.get_or_insert_default());
         let Ok(permit) = self.agents.authorise(&caller, id.as_str()) else {
-            return Ok(held(session, no_agent(session)));
+            return Ok(queued.hold(session, no_agent(session)));
         };
         if let Err(failure) = self.pipeline.models.providers().usable(permit.agent().chain(Task::Default)) {
-            return Ok(held(session, Reason::ModelKeyMissing.fails(failure.message)));
+            return Ok(queued.hold(session, Reason::ModelKeyMissing.fails(failure.message)));
         }
+        queued.held_since = None;
         if turns.len() >= permit.agent().resource.spec.sandbox.max_sessions as usize {
             let cause = "all the sandboxes of spec.sandbox.maxSessions are busy";
             return Ok(pending(session, Reason::AtMaxSessions.fails(cause)));
@@ -192,11 +198,12 @@ fn failed(session: &Session, cause: Verdict) -> SessionStatus {
     SessionStatus { message: Some(message), ..status(session, SessionPhase::Failed, verdicts) }
 }
 
-/// Pending while the Session is new, and then Failed.
-fn held(session: &Session, cause: Verdict) -> SessionStatus {
-    let is_new =
-        session.creation_timestamp().is_some_and(|created| Timestamp::now().duration_since(created.0) < PATIENCE);
-    if is_new { pending(session, cause) } else { failed(session, cause) }
+impl Queued {
+    /// Pending for a while, and then Failed.
+    fn hold(&mut self, session: &Session, cause: Verdict) -> SessionStatus {
+        let is_recent = self.held_since.get_or_insert_with(Instant::now).elapsed() < PATIENCE;
+        if is_recent { pending(session, cause) } else { failed(session, cause) }
+    }
 }
 
 fn no_agent(session: &Session) -> Verdict {

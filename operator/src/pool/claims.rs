@@ -42,10 +42,11 @@ impl Pool {
         let (pods, sessions) =
             (cluster.api::<Pod>(&self.group.namespace), cluster.api::<Session>(&self.group.namespace));
         self.settled.0.retain(|_, at| at.elapsed() < LAG);
+        let mut adoptions = Ok(());
         for (pod, session) in census.adopt.iter().filter(|(pod, _)| self.settled.is_new("adopt", &pod.name_any())) {
             let adopted =
                 pods.patch(&pod.name_any(), &PatchParams::default(), &Patch::Merge(pod::adoption(session))).await;
-            took(adopted).map_err(during("adopting a pod"))?;
+            adoptions = adoptions.and(took(adopted).map(drop));
         }
         let (mut dead_pods, mut dead_sessions) = (census.delete_pods.clone(), census.delete_sessions.clone());
         for pod in census.pods_without_session.iter().filter(|pod| self.settled.is_new("check", &pod.name_any())) {
@@ -69,6 +70,6 @@ impl Pool {
             let deleted = sessions.delete(&session.name_any(), &DeleteParams::default()).await;
             took(deleted).map_err(during("deleting a Session"))?;
         }
-        Ok(!self.settled.0.is_empty())
+        adoptions.map(|()| !self.settled.0.is_empty()).map_err(during("adopting a pod"))
     }
 }

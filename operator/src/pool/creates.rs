@@ -108,7 +108,7 @@ impl Creates {
     }
 }
 
-fn refused(cause: &str) -> Verdict {
+pub(super) fn refused(cause: &str) -> Verdict {
     let reason = if cause.contains("exceeded quota") { Reason::QuotaExceeded } else { Reason::PodRefused };
     reason.fails(format!("a sandbox can't be created: {cause}"))
 }

@@ -45,12 +45,17 @@ const LONGEST_RETRY: Duration = Duration::from_secs(30);
 enum Error {
     #[error("{step}: {source}")]
     Api { step: &'static str, source: Box<kube::Error> },
+    #[error("{step}: {cause}")]
+    Refused { step: &'static str, cause: String },
     #[error("the API server did not answer")]
     Late(#[from] tokio::time::error::Elapsed),
 }
 
 fn during(step: &'static str) -> impl FnOnce(kube::Error) -> Error {
-    move |source| Error::Api { step, source: source.into() }
+    move |source| match source {
+        kube::Error::Api(status) => Error::Refused { step, cause: status.message },
+        source => Error::Api { step, source: source.into() },
+    }
 }
 
 enum State {
@@ -116,13 +121,17 @@ impl Pool {
 
     async fn pass(&mut self) -> Result<State, Error> {
         let (world, now) = (self.world.clone(), Timestamp::now());
+        if !world.covers(&self.group.namespace) {
+            return Ok(State::Busy);
+        }
         let (sessions, pods) = (world.sessions.of(&self.group), world.pods.of(&self.group));
         let (sessions, pods) = (borrowed(&sessions), borrowed(&pods));
         let Some(agent) = world.agents.of(&self.group).pop().filter(|agent| !is_ending(&**agent)) else {
             return self.remove_orphans(&pods).await;
         };
         // The policy comes first, so that no pod ever runs without it.
-        let openers = self.confine(&agent, &pods).await?;
+        let confined = self.confine(&agent).await;
+        let openers = self.openers(&agent, &pods, confined.is_ok());
 
         let before = self.status_of(&agent);
         let template = Template::new(&agent, &world.defaults, *world.host.lock());
@@ -133,34 +142,45 @@ impl Pool {
         let plan = Plan::new(&agent.spec.sandbox, &census, unseen, &isolation);
         let retiring = self.retirement.choose(&mut census, plan.surplus);
 
-        self.creates.create(&world, &agent, &template, plan.create).await?;
-        let is_doubtful = self.settle_claims(&census).await?;
+        // A step that fails holds up neither the others nor the status, which may be all that tells of it.
+        let count = if confined.is_ok() { plan.create } else { 0 };
+        let created = self.creates.create(&world, &agent, &template, count).await;
+        let settled = self.settle_claims(&census).await;
+        let no_policy = confined.as_ref().err().map(|error| creates::refused(&error.to_string()));
         let (refusal, template) = (self.creates.refusal(), &template.hash);
-        let seen = Observation { agent: &agent, census: &census, plan: &plan, template, retiring, isolation, refusal };
+        let (census, plan) = (&census, &plan);
+        let seen = Observation { agent: &agent, census, plan, template, retiring, isolation, no_policy, refusal };
         let status = seen.status(&before, now);
         let is_published = self.publish(&agent, &before, status).await?;
-        for pod in self.retirement.due(&census) {
+        for pod in self.retirement.due(census) {
             self.delete_pod(pod).await?;
         }
 
+        let is_doubtful = confined.and(created).and(settled)?;
         let is_full = census.count(&Health::Ready) == plan.wanted && census.warm.len() + unseen == plan.wanted;
         let is_at_rest = is_full && is_published && !is_doubtful && census.unwanted.is_empty();
         Ok(if is_at_rest { State::AtRest } else { State::Busy })
     }
 
-    /// Applies the Agent's policy if it is missing or has been changed. Returns the others that open its pods.
-    async fn confine(&self, agent: &Agent, pods: &[&Pod]) -> Result<Vec<String>, Error> {
-        let (World { cluster, policies, .. }, Group { namespace, name }) = (&*self.world, &self.group);
-        let (ours, shared) = (policy::build(agent, cluster.home()), policy::SHARED.into());
-        let all = [policies.of(&self.group), policies.of(&Group { name: shared, ..self.group.clone() })].concat();
-        let (found, others): (Vec<_>, Vec<_>) = all.iter().partition(|other| other.name_any() == ours.name_any());
-        if !found.iter().any(|found| found.spec == ours.spec && found.owner_references() == ours.owner_references()) {
-            let api = cluster.api::<NetworkPolicy>(namespace);
+    /// Applies the Agent's policy if it is missing or has been changed.
+    async fn confine(&self, agent: &Agent) -> Result<(), Error> {
+        let World { cluster, policies, .. } = &*self.world;
+        let ours = policy::build(agent, cluster.home());
+        if !policies.of(&self.group).iter().any(|found| policy::is_same(found, &ours)) {
+            let api = cluster.api::<NetworkPolicy>(&self.group.namespace);
             let applied = api.patch(&ours.name_any(), &cluster.applying(), &Patch::Apply(&ours)).await;
             applied.map_err(during("applying the NetworkPolicy"))?;
         }
-        let openers = others.into_iter().filter(|other| policy::opens_egress(other, name, pods, cluster.home()));
-        Ok(openers.map(|opener| opener.name_any()).collect())
+        Ok(())
+    }
+
+    /// The policies that open the Agent's pods. Its own can only if that could not be put right.
+    fn openers(&self, agent: &Agent, pods: &[&Pod], is_confined: bool) -> Vec<String> {
+        let World { cluster, policies, .. } = &*self.world;
+        let shared = Group { name: policy::SHARED.into(), ..self.group.clone() };
+        let all = [policies.of(&self.group), policies.of(&shared)].concat();
+        let openers = all.iter().filter(|other| policy::opens_egress(other, &self.group.name, pods, cluster.home()));
+        openers.map(|opener| opener.name_any()).filter(|name| !is_confined || *name != policy::name(agent)).collect()
     }
 
     fn status_of(&self, agent: &Agent) -> AgentStatus {
@@ -180,7 +200,7 @@ impl Pool {
             if self.written.as_ref().is_some_and(|written| written.at.elapsed() < TICK) {
                 return Ok(false);
             }
-            cluster.force_status(agent, &status).await.map_err(during("writing the status"))?;
+            cluster.apply_status(agent, &status).await.map_err(during("writing the status"))?;
             self.written = Some(Written { uid: agent.uid(), status: status.clone(), at: Instant::now() });
             if !before.template_hash.is_empty() && before.template_hash != status.template_hash {
                 let note =

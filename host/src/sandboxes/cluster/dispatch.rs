@@ -140,19 +140,21 @@ impl Pods {
     /// how long that is: while the offer stands, the operator counts it as demand.
     async fn claim(&self, job: &Job<'_>) -> Result<SandboxId, Failure> {
         let (bus, started, mut next_demand) = (&self.ipc.bus, Instant::now(), Duration::ZERO);
-        let (mut pool, mut told): (Option<Subscription<()>>, _) = (None, None);
+        let mut pool: Option<Subscription<()>> = None;
+        let mut told: Option<(Reason, Instant)> = None;
         let sandbox = loop {
             let agent = self.agents.get(&job.turn.agent.id)?;
             if let Some(sandbox) = self.offer_to_pool(job, &agent).await? {
                 break sandbox;
             }
             let cause = cause_of_wait(&agent);
-            let wait = self.longest_wait(cause.reason);
-            if started.elapsed() > wait {
-                return Err(none_free(wait, &cause.message));
-            }
-            if told.replace(cause.reason) != Some(cause.reason) {
+            if told.is_none_or(|(reason, _)| reason != cause.reason) {
+                told = Some((cause.reason, Instant::now()));
                 job.announce(bus, Event::waiting_for_sandbox(&cause.message)).await;
+            }
+            let is_hopeless = told.is_some_and(|(reason, since)| is_a_fault(reason) && since.elapsed() > SHORT_WAIT);
+            if is_hopeless || started.elapsed().as_secs() >= self.ipc.limits.sandbox_wait_sec {
+                return Err(none_free(started.elapsed(), &cause.message));
             }
             if started.elapsed() >= next_demand {
                 self.claims.demand(&agent.id, &job.turn.id);
@@ -179,15 +181,8 @@ impl Pods {
         }
         // A pod may have taken an offer whose answer was lost.
         let Some(binding) = self.ipc.store.binding_of(&job.turn.session).await? else { return Ok(None) };
-        Ok(self.deliver(job, &binding.sandbox, ABSENCE_AT_START).await?.then_some(binding.sandbox))
-    }
-
-    fn longest_wait(&self, cause: Reason) -> Duration {
-        let wait = Duration::from_secs(self.ipc.limits.sandbox_wait_sec);
-        match cause {
-            Reason::ImagePullFailed | Reason::PodFailing | Reason::PodRefused => wait.min(SHORT_WAIT),
-            _ => wait,
-        }
+        // A turn has one Session, and so can't go on to a second pod.
+        self.deliver(job, &binding.sandbox, ABSENCE_AT_START).await?.then_some(Some(binding.sandbox)).ok_or_else(lost)
     }
 
     /// A database that is away says nothing about the pod.
@@ -195,6 +190,11 @@ impl Pods {
         let binding = self.ipc.store.binding(sandbox).await;
         binding.is_ok_and(|binding| binding.is_none_or(|binding| binding.session.is_none()))
     }
+}
+
+/// Whether waiting is unlikely to help.
+fn is_a_fault(cause: Reason) -> bool {
+    matches!(cause, Reason::ImagePullFailed | Reason::PodFailing | Reason::PodRefused)
 }
 
 /// Why a conversation that has no sandbox has not been given one.

@@ -1,14 +1,14 @@
 //! `/internal/git/*`, for the pods' git sidecars. A pod's token gives it one workspace, that of the session
 //! which it serves or has served, and the right to read its agent's repository.
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use ax_git::RepoId;
 use ax_git_sidecar::{Host, report::Report};
 use ax_protocol::{Code, Failure, sandbox::GIT_TOKEN_AUDIENCE};
 use axum::{
     Json, Router,
-    extract::{Request, State},
+    extract::{ConnectInfo, Request, State},
     response::{IntoResponse, Response},
     routing::any,
 };
@@ -29,12 +29,16 @@ pub(super) fn routes() -> Router<Arc<Pods>> {
     Router::new().route("/internal/git/{*route}", any(serve))
 }
 
-async fn serve(State(pods): State<Arc<Pods>>, request: Request) -> Response {
-    answer(&pods, request).await.unwrap_or_else(|failure| http::failure_response(&failure, Json(&failure)))
+async fn serve(
+    State(pods): State<Arc<Pods>>,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
+    request: Request,
+) -> Response {
+    answer(&pods, from, request).await.unwrap_or_else(|failure| http::failure_response(&failure, Json(&failure)))
 }
 
-async fn answer(pods: &Pods, request: Request) -> Result<Response, Failure> {
-    let pod = pods.reviews.identify_cached(http::bearer(request.headers()), GIT_TOKEN_AUDIENCE).await?;
+async fn answer(pods: &Pods, from: SocketAddr, request: Request) -> Result<Response, Failure> {
+    let pod = pods.reviews.identify(from.ip(), http::bearer(request.headers()), GIT_TOKEN_AUDIENCE).await?.id;
     let tenancy = pods.ipc.store.tenancy(&pod).await?;
     let tenancy = tenancy.ok_or_else(|| Code::Forbidden.because("this sandbox has served no session"))?;
     let tenant = Tenant { workspaces: pods.workspaces.clone(), tenancy };

@@ -1,7 +1,7 @@
 //! `POST /internal/work`, the side of the replica to which a pod is connected. The response stays open and
 //! carries the pod's orders, one to a line, so that nothing has to be set up when a turn arrives.
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use async_nats::{Message, Subscriber};
 use ax_protocol::{
@@ -10,7 +10,11 @@ use ax_protocol::{
     sandbox::POD_TOKEN_AUDIENCE,
 };
 use ax_store::Binding;
-use axum::{extract::State, http::HeaderMap, response::Response};
+use axum::{
+    extract::{ConnectInfo, State},
+    http::HeaderMap,
+    response::Response,
+};
 use futures::{StreamExt, future::OptionFuture};
 
 use super::{
@@ -26,8 +30,12 @@ use crate::{
 
 const QUEUE_GROUP: &str = "warm";
 
-pub(super) async fn serve(State(pods): State<Arc<Pods>>, headers: HeaderMap) -> Response {
-    let mut link = match Link::open(pods, http::bearer(&headers)).await {
+pub(super) async fn serve(
+    State(pods): State<Arc<Pods>>,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+) -> Response {
+    let mut link = match Link::open(pods, from, http::bearer(&headers)).await {
         Ok(link) => link,
         Err(failure) => return transport::whole(Frame::Reply { id: None, result: Err(failure) }),
     };
@@ -75,16 +83,15 @@ struct Link {
 }
 
 impl Link {
-    async fn open(pods: Arc<Pods>, token: Option<Token>) -> Result<Self, Failure> {
+    async fn open(pods: Arc<Pods>, from: SocketAddr, token: Option<Token>) -> Result<Self, Failure> {
         if pods.closing.is_cancelled() {
             return Err(Code::Unavailable.because("this replica is shutting down"));
         }
-        let pod = pods.reviews.identify(token, POD_TOKEN_AUDIENCE).await?;
+        let pod = pods.reviews.identify(from.ip(), token, POD_TOKEN_AUDIENCE).await?;
         let binding = pods.ipc.store.binding(&pod.id).await?;
-        if let Some(binding) = &binding {
-            // The replica that bound or released the pod may have died before it told the operator.
-            pods.claims.report(binding);
-            binding.session.as_ref().ok_or_else(|| Code::Forbidden.because("this sandbox has been released"))?;
+        if let Some(released) = binding.as_ref().filter(|binding| binding.session.is_none()) {
+            pods.claims.repeat(released);
+            return Err(Code::Forbidden.because("this sandbox has been released"));
         }
         let own = pods.nats.subscribe(sandbox_subject(&pod.id)).await.map_err(|_| nats_unavailable())?;
         let mut link = Self { pods, pod, binding, own, pool: None };
