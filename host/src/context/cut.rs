@@ -76,6 +76,8 @@ impl Context {
         for (at, line) in self.lines.iter().enumerate().rev() {
             tails[at] = tails[at + 1] + line.tokens;
         }
+        // Only a summary that covers a line takes the abridged round away.
+        tails[0] += self.last_round.iter().map(tokens::in_message).sum::<usize>();
         tails
     }
 
