@@ -4,6 +4,7 @@ PROFILE ?= release
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 CRDS := charts/ax/crds
 VENV := $(CARGO_TARGET_DIR)/venv
+MITMPROXY := $(CARGO_TARGET_DIR)/mitmproxy
 
 .PHONY: run test test-postgres e2e lint lint-workflows generate check-generated images bench bench-local bench-cluster help
 .NOTPARALLEL:
@@ -14,12 +15,12 @@ run: ## Build ax and serve an agent on 127.0.0.1:8080; ARGS are passed to `ax se
 	exec $(CARGO_TARGET_DIR)/release/ax serve $(ARGS)
 
 test: $(VENV)/installed ## Run every test that needs no cluster and no database server
-	@scripts/need cc bwrap git
+	@scripts/need cc bwrap git curl openssl pip npm
 	cargo build --workspace --locked
 	cargo test --workspace --locked
 
 test-postgres: $(VENV)/installed ## Run the store's and the local tests on a temporary PostgreSQL
-	@scripts/need cc bwrap git initdb
+	@scripts/need cc bwrap git curl openssl pip npm initdb
 	cargo build --workspace --locked
 	scripts/with-postgres cargo test --workspace --locked --test store --test local
 
@@ -49,8 +50,8 @@ bench: bench-local ## Measure local mode, and then the cluster that KUBECONFIG n
 	@if [ -n "$$KUBECONFIG" ]; then $(MAKE) bench-cluster; \
 	else echo "No cluster was measured: set KUBECONFIG, or run 'make bench-cluster' for one in kind."; fi
 
-bench-local: ## Measure local mode beside its floors and peers
-	@scripts/need cc bwrap git nginx
+bench-local: $(MITMPROXY)/installed ## Measure local mode beside its floors and peers
+	@scripts/need cc bwrap git curl nginx
 	cargo build --workspace --release --locked
 	$(CARGO_TARGET_DIR)/release/bench local
 
@@ -61,9 +62,11 @@ bench-cluster: ## Measure a cluster, chosen as for `make e2e`
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
-# The official Python clients, which the tests use.
+# The Python programs that the tests use, and the peer that the web proxy is measured beside.
 $(VENV)/installed: e2e/clients/requirements.txt
+$(MITMPROXY)/installed: e2e/clients/mitmproxy.txt
+$(VENV)/installed $(MITMPROXY)/installed:
 	@scripts/need venv
-	python3 -m venv --clear $(VENV)
-	$(VENV)/bin/pip install --quiet --requirement $<
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

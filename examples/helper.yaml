@@ -9,5 +9,8 @@ spec:
   models:
     # Tried in order. A model whose provider has no key is passed over.
     default: [anthropic/claude-sonnet-5-6, openai/gpt-5.6-sol]
+  egress:
+    # Hosts that the shell may read without asking. For any other, you get a link to approve it.
+    read: [packages.example.com]
   sandbox:
     warm: 2

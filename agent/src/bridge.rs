@@ -1,17 +1,15 @@
 //! Carries loopback TCP to a Unix socket, so that ordinary clients reach the host without a network.
 
-use std::{
-    io,
-    net::{Ipv4Addr, SocketAddr},
-    path::PathBuf,
-    time::Duration,
-};
+use std::{io, path::PathBuf, time::Duration};
 
+use ax_protocol::sandbox::BRIDGE_ADDRESS;
 use tokio::net::{TcpListener, TcpStream, UnixStream};
 
-pub(crate) async fn start(port: u16, socket: PathBuf) -> io::Result<SocketAddr> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
-    let address = listener.local_addr()?;
+const UP_BYTES: usize = 16 << 10;
+const DOWN_BYTES: usize = 64 << 10;
+
+pub(crate) async fn start(port: u16, socket: PathBuf) -> io::Result<()> {
+    let listener = TcpListener::bind((BRIDGE_ADDRESS, port)).await?;
     tokio::spawn(async move {
         loop {
             match listener.accept().await {
@@ -21,11 +19,11 @@ pub(crate) async fn start(port: u16, socket: PathBuf) -> io::Result<SocketAddr> 
             }
         }
     });
-    Ok(address)
+    Ok(())
 }
 
 async fn carry(mut client: TcpStream, socket: PathBuf) -> io::Result<()> {
     client.set_nodelay(true)?;
     let mut host = UnixStream::connect(socket).await?;
-    tokio::io::copy_bidirectional(&mut client, &mut host).await.map(drop)
+    tokio::io::copy_bidirectional_with_sizes(&mut client, &mut host, UP_BYTES, DOWN_BYTES).await.map(drop)
 }

@@ -13,7 +13,7 @@ use crate::{
     files::{Files, Sidecar},
     ipc::{HttpIpc, SocketIpc},
     isolation, orders,
-    tools::Toolbox,
+    tools::{Gateway, Toolbox},
     turn::Sandbox,
 };
 
@@ -72,7 +72,7 @@ async fn in_pod(host_url: &str) -> Result<(), Error> {
     if required && !isolation::prove(host.trim_matches(['[', ']']), port, sandbox::PROBE_PORT).await {
         return Err(Error::NotIsolated);
     }
-    let tools = toolbox(host_url)?;
+    let tools = toolbox(host, port)?;
     let sidecar_port = env::var(sandbox::SIDECAR_PORT_VAR).ok().and_then(|port| port.parse().ok());
     let sidecar = Sidecar::reach(sidecar_port.unwrap_or(sandbox::SIDECAR_PORT)).await;
     let ipc = HttpIpc::new(host_url);
@@ -83,17 +83,19 @@ async fn in_pod(host_url: &str) -> Result<(), Error> {
 }
 
 async fn on_laptop() -> Result<(), Error> {
-    let address = bridge::start(sandbox::INTERNAL_PORT, sandbox::INTERNAL_SOCKET.into())
-        .await
-        .map_err(during("opening the loopback bridge"))?;
-    let tools = toolbox(&format!("http://{address}"))?;
+    for (port, socket) in
+        [(sandbox::INTERNAL_PORT, sandbox::INTERNAL_SOCKET), (sandbox::WEB_PROXY_PORT, sandbox::WEB_PROXY_SOCKET)]
+    {
+        bridge::start(port, socket.into()).await.map_err(during("opening a loopback bridge"))?;
+    }
+    let tools = toolbox(&sandbox::BRIDGE_ADDRESS.to_string(), sandbox::INTERNAL_PORT)?;
     let socket = UnixStream::connect(sandbox::IPC_SOCKET).await.map_err(during("connecting to the host"))?;
     let (ipc, orders) = SocketIpc::new(socket);
     orders::serve(&Sandbox::new(ipc, Files::Host, tools), orders).await;
     Ok(())
 }
 
-fn toolbox(host_url: &str) -> Result<Toolbox, Error> {
-    Toolbox::new(Path::new(sandbox::WORKSPACE), Path::new("/tmp/ax-output"), host_url)
+fn toolbox(host: &str, port: u16) -> Result<Toolbox, Error> {
+    Toolbox::new(Path::new(sandbox::WORKSPACE), Path::new("/tmp/ax-output"), Gateway { host: host.to_owned(), port })
         .map_err(during("opening the workspace"))
 }

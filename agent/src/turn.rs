@@ -101,7 +101,7 @@ impl<I: Ipc> Turn<'_, I> {
                 if !approved {
                     return Ok(());
                 }
-                let output = tools.run(tool.clone(), self.work, if is_current { "" } else { STALE }).await;
+                let output = tools.run(tool.clone(), self.work, ipc, if is_current { "" } else { STALE }).await;
                 Action::SandboxResult { call, output }
             }
         };

@@ -100,5 +100,29 @@ tolerations: []
 priorityClassName: ""
 
 egress:
-  # The private ranges that an Agent's egress.allowPrivate may reach. Sandboxes have no egress in this version.
+  # The private ranges that an Agent's egress.allowPrivate may reach, such as 10.20.0.0/16.
   privateCidrs: []
+  # Where to connect instead, for some hosts, such as {packages.example.com: "mirror.corp.example:8443"}.
+  routes: {}
+  # A ConfigMap of certificates in PEM that the host trusts besides the public ones.
+  caConfigMap: ""
+
+# Where people reach ax, for links and sign-in. When empty, it is the Ingress's host, or as each request has it.
+publicUrl: ""
+
+# Sign-in with an OpenID Connect provider. Register PUBLIC_URL/auth/callback there.
+oidc:
+  issuer: ""
+  clientId: ""
+  # A Secret whose key `client-secret` has the client's secret.
+  existingSecret: ""
+  # When empty: openid, email, profile, and groups if the provider has it.
+  scopes: []
+  userClaim: email
+  groupsClaim: groups
+  # With both empty, anyone whom the provider knows can sign in.
+  allowedDomains: []
+  allowedGroups: []
+  # These have the rights of the admin token.
+  adminGroups: []
+  admins: []

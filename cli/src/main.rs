@@ -20,7 +20,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run agents on this machine
-    Serve(local::Options),
+    Serve(Box<local::Options>),
     /// Send one message to an agent and print its answer
     Send(send::Options),
     /// Check resources as the server would
@@ -37,7 +37,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Agent => return ax_agent::main(),
-        Command::Serve(options) => block_on(serve(options)),
+        Command::Serve(options) => block_on(serve(*options)),
         Command::Send(options) => block_on(send::run(options)),
         Command::Validate { files } => validate(&files),
     };

@@ -112,6 +112,8 @@ async fn print(response: Response, as_json: bool) -> anyhow::Result<()> {
         if let Some(name) = event.event {
             if name == "status" && io::stderr().is_terminal() {
                 eprintln!("{}", data["message"].as_str().unwrap_or_default());
+            } else if name == "approval" {
+                eprintln!("Approval needed for {}: {}", data["action"], data["url"].as_str().unwrap_or_default());
             }
         } else if let Some(error) = client::error_in(&data) {
             return Err(if as_json || answer.is_empty() { error } else { writeln!(out).map(|()| error)? });

@@ -1,10 +1,11 @@
 //! The `SkillCredential` resource. Doc comments here become the text of `kubectl explain`.
 
-use kube::{CustomResource, KubeSchema};
+use k8s_openapi::api::core::v1::Secret;
+use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Conditions, HostPattern, ObjectName, VariableName};
+use crate::{Conditions, HostPattern, ObjectName, Reason, VariableName, Verdict};
 
 /// Only a Secret that has this label, set to `true`, is ever read for a credential.
 pub const CREDENTIAL_LABEL: &str = "ax.dev/credential";
@@ -23,7 +24,7 @@ pub const CREDENTIAL_LABEL: &str = "ax.dev/credential";
 pub struct SkillCredentialSpec {
     /// An Agent in the same namespace.
     pub agent: ObjectName,
-    /// The variable under which skills know it.
+    /// The variable that holds its placeholder in the sandbox.
     pub env_name: VariableName,
     /// The one skill that may use it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,6 +47,28 @@ pub struct SecretKeyRef {
     /// A key of that Secret.
     #[schemars(length(min = 1, max = 253))]
     pub key: String,
+}
+
+impl SecretKeyRef {
+    /// The value in `secret`, if that is meant for this. No message holds anything of its data.
+    pub fn value_in(&self, secret: Option<&Secret>) -> Result<String, Verdict> {
+        let (name, key) = (&self.name.0, &self.key);
+        let secret = secret
+            .ok_or_else(|| Reason::SecretNotFound.fails(format!("there is no Secret {name} in this namespace")))?;
+        if secret.labels().get(CREDENTIAL_LABEL).is_none_or(|value| value != "true") {
+            return Err(
+                Reason::SecretNotLabelled.fails(format!("the Secret {name} lacks the label {CREDENTIAL_LABEL}=true"))
+            );
+        }
+        let written = secret.string_data.as_ref().and_then(|data| data.get(key)).map(String::as_bytes);
+        let bytes = written.or(secret.data.as_ref().and_then(|data| data.get(key)).map(|bytes| &bytes.0[..]));
+        // A Secret made from a file often ends in a line break.
+        match str::from_utf8(bytes.unwrap_or_default()).map(|text| text.trim_start_matches('\u{feff}').trim()) {
+            Ok("") => Err(Reason::KeyNotFound.fails(format!("the Secret {name} has no value under the key {key}"))),
+            Ok(value) if !value.contains(char::is_control) => Ok(value.to_owned()),
+            _ => Err(Reason::KeyNotFound.fails(format!("the key {key} of the Secret {name} is not one line of UTF-8"))),
+        }
+    }
 }
 
 /// Whether the credential has a value.

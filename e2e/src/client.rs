@@ -108,6 +108,19 @@ impl Client {
         self.post(&format!("/v1/turns/{turn}/cancel"), json!({})).await
     }
 
+    pub async fn approvals(&self) -> Vec<Value> {
+        self.get("/v1/approvals").await.ok()["approvals"].as_array().unwrap().clone()
+    }
+
+    /// The oldest pending approval, once there is one.
+    pub async fn next_approval(&self) -> Value {
+        crate::eventually("an approval is asked for", async || self.approvals().await.into_iter().next()).await
+    }
+
+    pub async fn decide(&self, approval: &Value, answer: Value) -> Reply {
+        self.post(&format!("/v1/approvals/{}", approval["id"].as_str().unwrap()), answer).await
+    }
+
     pub async fn history(&self, session: &str) -> Value {
         self.get(&format!("/v1/chat/sessions/{session}/history")).await.ok()
     }

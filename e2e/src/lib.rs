@@ -3,12 +3,15 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+pub mod browser;
 pub mod client;
 pub mod cluster;
 pub mod git;
 pub mod local;
 pub mod model;
 pub mod scenarios;
+pub mod site;
+pub mod stage;
 
 use std::{
     path::{Path, PathBuf},

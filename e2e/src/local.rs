@@ -10,7 +10,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -46,6 +46,8 @@ pub struct Host {
     pub dir: TempDir,
     /// Takes effect at the next start.
     pub env: BTreeMap<String, String>,
+    /// The single-use link that it printed.
+    pub link: String,
     client: Client,
     process: Option<Child>,
 }
@@ -79,7 +81,8 @@ impl Host {
         let env = usual.iter().chain(settings).map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
         // Beside the programs, so that it is on a real disk even where /tmp is not.
         let dir = TempDir::with_prefix_in("host-", built("")).unwrap();
-        let mut host = Self { model, dir, env, client: Client::new("", ADMIN_TOKEN, "main"), process: None };
+        let mut host =
+            Self { model, dir, env, link: String::new(), client: Client::new("", ADMIN_TOKEN, "main"), process: None };
         host.write_agents(agents);
         host.restart().await;
         host
@@ -115,11 +118,15 @@ impl Host {
         serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir", "data", "-f", "agents.yaml"]);
         let mut process =
             serve.current_dir(self.dir.path()).envs(&self.env).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let mut first_line = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut first_line).await.unwrap();
-        let url =
-            first_line.trim().strip_prefix("ax is listening on ").unwrap_or_else(|| panic!("no start: {}", self.log()));
-        self.client = Client::new(url, ADMIN_TOKEN, "main");
+        let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
+        let mut after = async |start: &str| loop {
+            let line = lines.next_line().await.unwrap().unwrap_or_else(|| panic!("no start: {}", self.log()));
+            if let Some(rest) = line.trim().strip_prefix(start) {
+                break rest.to_owned();
+            }
+        };
+        let (url, link) = (after("ax is listening on ").await, after("sign in once: ").await);
+        (self.client, self.link) = (Client::new(&url, ADMIN_TOKEN, "main"), link);
         self.process = Some(process);
     }
 
@@ -131,6 +138,14 @@ impl Host {
     pub async fn terminate(&mut self) -> ExitStatus {
         kill_process(Pid::from_raw(self.pid().cast_signed()).unwrap(), Signal::TERM).unwrap();
         self.process.take().unwrap().wait().await.unwrap()
+    }
+
+    /// Runs a statement on its database, and returns the first column, which must be text.
+    pub async fn sql(&self, statement: &'static str) -> Vec<String> {
+        sqlx::any::install_default_drivers();
+        let file = format!("sqlite://{}", self.path("data/ax.db").display());
+        let url = Some(&self.env["AX_DATABASE_URL"]).filter(|url| !url.is_empty()).unwrap_or(&file);
+        sqlx::query_scalar(statement).fetch_all(&mut AnyConnection::connect(url).await.unwrap()).await.unwrap()
     }
 
     pub fn log(&self) -> String {
@@ -167,10 +182,10 @@ impl Host {
         .await
     }
 
-    /// The socket that serves `/internal/*`, by a path that is short enough while the handle is open.
-    pub fn internal_socket(&self) -> (PathBuf, fs::File) {
+    /// A socket that sandboxes reach the host on, by a path that is short enough while the handle is open.
+    pub fn socket(&self, name: &str) -> (PathBuf, fs::File) {
         let dir = fs::File::open(self.path("data/ax-runtime")).unwrap();
-        let path = format!("/proc/{}/fd/{}/internal.sock", std::process::id(), std::os::fd::AsRawFd::as_raw_fd(&dir));
+        let path = format!("/proc/{}/fd/{}/{name}", std::process::id(), std::os::fd::AsRawFd::as_raw_fd(&dir));
         (path.into(), dir)
     }
 }

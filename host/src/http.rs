@@ -23,8 +23,8 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<Token> {
 }
 
 /// The password of Basic authentication, or the user's name if that is all there is.
-pub(crate) fn password(headers: &HeaderMap) -> Option<Token> {
-    let (scheme, encoded) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+pub(crate) fn password_in(authorization: &HeaderValue) -> Option<Token> {
+    let (scheme, encoded) = authorization.to_str().ok()?.split_once(' ')?;
     let pair = BASE64_STANDARD.decode(encoded.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
     let (user, password) = str::from_utf8(&pair).ok()?.split_once(':')?;
     Some(Token::new(if password.is_empty() { user } else { password }))
@@ -75,7 +75,7 @@ pub(crate) fn parse_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, F
 
 pub(crate) fn status(code: Code) -> StatusCode {
     match code {
-        Code::InvalidRequest | Code::ContextLengthExceeded => StatusCode::BAD_REQUEST,
+        Code::InvalidRequest | Code::ContextLengthExceeded | Code::MessageBlocked => StatusCode::BAD_REQUEST,
         Code::InvalidApiKey => StatusCode::UNAUTHORIZED,
         Code::Forbidden => StatusCode::FORBIDDEN,
         Code::NotFound | Code::ModelNotFound => StatusCode::NOT_FOUND,
@@ -83,7 +83,9 @@ pub(crate) fn status(code: Code) -> StatusCode {
         Code::Conflict | Code::TurnCancelled => StatusCode::CONFLICT,
         Code::RequestTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::ToolCallLimit => StatusCode::UNPROCESSABLE_ENTITY,
-        Code::SessionBusy | Code::ProviderRateLimited => StatusCode::TOO_MANY_REQUESTS,
+        Code::SessionBusy | Code::ProviderRateLimited | Code::BudgetExceeded | Code::TooManyFailures => {
+            StatusCode::TOO_MANY_REQUESTS
+        }
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         Code::ProviderAuthFailed | Code::ProviderRejected | Code::ProviderUnavailable | Code::SandboxLost => {
             StatusCode::BAD_GATEWAY

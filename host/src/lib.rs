@@ -2,14 +2,19 @@
 //! between each sandbox and everything else.
 //!
 //! A request enters through `api`, becomes a turn in `turn`, and is handed to a sandbox by `sandboxes`.
-//! The sandbox calls back through `internal`, and its files go to git through `workspaces`.
+//! The sandbox calls back through `internal`, its files go to git through `workspaces`, and it reaches the outside
+//! through `web`. On each of those ways the `guard` decides, `approvals` ask a person, and `audit` records.
 //! [`modes`] puts these together for a laptop or a cluster, where the `steward` keeps Kubernetes informed.
 
 mod agents;
 mod api;
+mod approvals;
+mod audit;
 mod auth;
 mod bus;
 mod context;
+mod credentials;
+mod guard;
 mod http;
 mod identity;
 mod internal;
@@ -21,6 +26,7 @@ mod sandboxes;
 mod smart_http;
 mod steward;
 mod turn;
+mod web;
 mod workspaces;
 
 pub use limits::Limits;

@@ -67,6 +67,15 @@ pub struct Limits {
     /// How long a turn waits for a sandbox
     #[arg(long, env = "AX_SANDBOX_WAIT_SEC", value_name = "N", default_value_t = 120, value_parser = time())]
     pub sandbox_wait_sec: u64,
+    /// How long an action waits for its approval before it is denied
+    #[arg(long, env = "AX_APPROVAL_TIMEOUT_SEC", value_name = "N", default_value_t = 600, value_parser = time())]
+    pub approval_timeout_sec: u64,
+    /// How long a sign-in cookie lasts
+    #[arg(long, env = "AX_SIGN_IN_SEC", value_name = "N", default_value_t = 12 * 3600, value_parser = time())]
+    pub sign_in_sec: u64,
+    /// The wrong tokens that one client may send in a minute
+    #[arg(long, env = "AX_MAX_FAILED_SIGN_INS", value_name = "N", default_value_t = 20)]
+    pub max_failed_sign_ins: u32,
     /// How long running turns may take to finish once the host is told to stop
     #[arg(long, env = "AX_DRAIN_SEC", value_name = "N", default_value_t = 25, value_parser = time())]
     pub drain_sec: u64,

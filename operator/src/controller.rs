@@ -23,12 +23,15 @@ use tokio::{
     time::sleep,
 };
 
-use crate::{Options, metrics::Metrics, pod::Defaults, policy, pool::Pool};
+use crate::{Options, health, metrics::Metrics, pod::Defaults, policy, pool::Pool};
 
 /// Pools that may be calling the API server at once.
 const CONCURRENCY: usize = 8;
 const LOOKUP_PAUSE: Duration = Duration::from_secs(30);
 const LOOKUP_RETRY: Duration = Duration::from_secs(1);
+
+/// No Agent can have this name.
+const HOSTS: &str = "/hosts";
 
 /// What every pool works with.
 pub(crate) struct World {
@@ -40,11 +43,19 @@ pub(crate) struct World {
     pub(crate) pods: Cache<Pod>,
     /// Those that may select any Agent's pods are in their namespace's group [`policy::SHARED`].
     pub(crate) policies: Cache<NetworkPolicy>,
+    /// In the group [`HOSTS`].
+    hosts: Cache<Pod>,
     pub(crate) host: Mutex<IpAddr>,
     pub(crate) turns: Semaphore,
 }
 
 impl World {
+    /// One that is draining takes no new conversation.
+    pub(crate) fn has_host(&self) -> bool {
+        let hosts = self.hosts.of(&Group { namespace: self.cluster.home().to_owned(), name: HOSTS.to_owned() });
+        hosts.iter().any(|pod| pod.metadata.deletion_timestamp.is_none() && health::is_ready(pod))
+    }
+
     pub(crate) fn covers(&self, namespace: &str) -> bool {
         let Self { agents, sessions, pods, policies, .. } = self;
         agents.covers(namespace) && sessions.covers(namespace) && pods.covers(namespace) && policies.covers(namespace)
@@ -77,24 +88,27 @@ impl Inbox {
 /// Never returns. Dropping it stops every pool.
 pub(crate) async fn run(cluster: Cluster, options: Options, metrics: Arc<Metrics>) {
     let (inbox, sandboxes) = (Arc::new(Inbox::default()), format!("{AGENT_LABEL},{STATE_LABEL}"));
-    let (agents, sessions, pods, policies, host) = tokio::join!(
+    let hosts = policy::HOST_LABELS.map(|(name, value)| format!("{name}={value}")).join(",");
+    let (agents, sessions, pods, policies, hosts, host) = tokio::join!(
         inbox.watch(&cluster, "", |agent: &mut Agent| agent.name_any()),
         inbox.watch(&cluster, "", |session: &mut Session| session.spec.agent.0.clone()),
         inbox.watch(&cluster, &sandboxes, agent_of_pod),
         inbox.watch(&cluster, "", |policy: &mut NetworkPolicy| policy::agent_of(policy).to_owned()),
+        inbox.watch(&cluster, &hosts, |_: &mut Pod| HOSTS.to_owned()),
         address_of(&options.host_service),
     );
     let (defaults, host, turns) = (options.defaults, host.into(), Semaphore::new(CONCURRENCY));
-    let world = Arc::new(World { cluster, defaults, metrics, agents, sessions, pods, policies, host, turns });
+    let world = Arc::new(World { cluster, defaults, metrics, agents, sessions, pods, policies, hosts, host, turns });
     let (mut bells, mut pools) = (HashMap::<Group, Arc<Notify>>::new(), JoinSet::<Group>::new());
     let mut moved = Box::pin(moved(&options.host_service, &world));
     loop {
         let due: Vec<Group> = tokio::select! {
             () = inbox.news.notified() => {
                 let changed = std::mem::take(&mut *inbox.groups.lock());
-                let concerned = |group: Group| match group.name == policy::SHARED {
-                    true => bells.keys().filter(|pool| pool.namespace == group.namespace).cloned().collect(),
-                    false => vec![group],
+                let concerned = |group: Group| match group.name.as_str() {
+                    HOSTS => bells.keys().cloned().collect(),
+                    policy::SHARED => bells.keys().filter(|pool| pool.namespace == group.namespace).cloned().collect(),
+                    _ => vec![group],
                 };
                 changed.into_iter().flat_map(concerned).collect()
             }

@@ -24,7 +24,7 @@ pub(crate) enum Health {
 
 impl Health {
     pub(crate) fn of(pod: &Pod, now: Timestamp) -> Self {
-        if condition(pod, "Ready").is_some_and(|ready| ready.status == "True") {
+        if is_ready(pod) {
             Self::Ready
         } else if containers(pod).any(|container| last_exit(container) == Some(EXIT_NOT_ISOLATED.into())) {
             Self::Exposed
@@ -41,6 +41,10 @@ impl Health {
             Self::Troubled(_) | Self::Exposed => is_older(pod, HOLD, now),
         }
     }
+}
+
+pub(crate) fn is_ready(pod: &Pod) -> bool {
+    condition(pod, "Ready").is_some_and(|ready| ready.status == "True")
 }
 
 pub(crate) fn has_finished(pod: &Pod) -> bool {

@@ -1,5 +1,5 @@
-//! An Agent's NetworkPolicy, which lets nothing in and only the host's internal port be reached, and the search
-//! for other policies that allow more. Policies add up, so one of those undoes it.
+//! An Agent's NetworkPolicy, which lets nothing in and only the host's internal and proxy ports be reached, and the
+//! search for other policies that allow more. Policies add up, so one of those undoes it.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use ax_crds::{
     Agent,
     pods::{AGENT_LABEL, BOUND, STATE_LABEL, WARM},
 };
-use ax_protocol::sandbox::INTERNAL_PORT;
+use ax_protocol::sandbox::{INTERNAL_PORT, WEB_PROXY_PORT};
 use k8s_openapi::{
     api::{
         core::v1::Pod,
@@ -25,6 +25,9 @@ use kube::{
 
 /// Stands for the Agent of a policy that names none.
 pub(crate) const SHARED: &str = "";
+
+pub(crate) const HOST_LABELS: [(&str, &str); 2] =
+    [("app.kubernetes.io/name", "ax"), ("app.kubernetes.io/component", "host")];
 
 type Labels = BTreeMap<String, String>;
 
@@ -55,7 +58,7 @@ pub(crate) fn build(agent: &Agent, home: &str) -> NetworkPolicy {
             policy_types: Some(vec!["Ingress".into(), "Egress".into()]),
             // Applied as empty, not left out, so that it takes the place of a rule that someone has added.
             ingress: Some(Vec::new()),
-            egress: Some(vec![way_to_host(home)]),
+            egress: Some(ways_to_host(home).into()),
         }),
     }
 }
@@ -66,16 +69,21 @@ pub(crate) fn is_same(found: &NetworkPolicy, ours: &NetworkPolicy) -> bool {
     found.name_any() == ours.name_any() && found.spec == stored && found.owner_references() == ours.owner_references()
 }
 
-/// The chart's policy `ax-sandboxes` has the same rule.
-fn way_to_host(home: &str) -> NetworkPolicyEgressRule {
+/// The chart's policy `ax-sandboxes` has the first of these rules.
+fn ways_to_host(home: &str) -> [NetworkPolicyEgressRule; 2] {
     let host = NetworkPolicyPeer {
         namespace_selector: selecting([("kubernetes.io/metadata.name", home)]),
-        pod_selector: selecting([("app.kubernetes.io/name", "ax"), ("app.kubernetes.io/component", "host")]),
+        pod_selector: selecting(HOST_LABELS),
         ip_block: None,
     };
-    let port = Some(IntOrString::Int(INTERNAL_PORT.into()));
-    let port = NetworkPolicyPort { protocol: Some("TCP".into()), port, end_port: None };
-    NetworkPolicyEgressRule { to: Some(vec![host]), ports: Some(vec![port]) }
+    [INTERNAL_PORT, WEB_PROXY_PORT].map(|port| {
+        let port = NetworkPolicyPort {
+            protocol: Some("TCP".into()),
+            port: Some(IntOrString::Int(port.into())),
+            end_port: None,
+        };
+        NetworkPolicyEgressRule { to: Some(vec![host.clone()]), ports: Some(vec![port]) }
+    })
 }
 
 /// The only Agent whose pods a policy can select, or [`SHARED`].
@@ -88,7 +96,7 @@ pub(crate) fn agent_of(policy: &NetworkPolicy) -> &str {
 pub(crate) fn opens_egress(policy: &NetworkPolicy, agent: &str, pods: &[&Pod], home: &str) -> bool {
     let Some(spec) = &policy.spec else { return false };
     let governs_egress = spec.policy_types.iter().flatten().any(|kind| kind == "Egress");
-    if !governs_egress || spec.egress.iter().flatten().all(|rule| *rule == way_to_host(home)) {
+    if !governs_egress || spec.egress.iter().flatten().all(|rule| ways_to_host(home).contains(rule)) {
         return false;
     }
     let Ok(selector) = Selector::try_from(spec.pod_selector.clone().unwrap_or_default()) else { return true };

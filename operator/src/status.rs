@@ -16,6 +16,7 @@ pub(crate) struct Observation<'a> {
     pub(crate) template: &'a str,
     pub(crate) retiring: Vec<String>,
     pub(crate) isolation: Verdict,
+    pub(crate) has_host: bool,
     /// Why the Agent's NetworkPolicy could not be applied, without which it gets no pod.
     pub(crate) no_policy: Option<Verdict>,
     /// Why the API server has refused a new pod, if it has.
@@ -71,6 +72,7 @@ impl Observation<'_> {
         let is_warm = self.census.count(&Health::Ready) > 0;
         match models {
             _ if self.isolation.is_false() => self.isolation.clone(),
+            _ if !self.has_host => Reason::WaitingForHost.fails("no pod of ax-host is ready"),
             Some(models) if models.is_false() => models,
             _ if pool.reason.is_warning() && !is_warm => pool.clone(),
             None => Reason::WaitingForHost.fails("no host has seen this Agent; check that ax-host is running"),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Brief {
     /// The Agent's `instructions`.
     pub instructions: String,
@@ -15,6 +16,8 @@ pub struct Brief {
     pub is_admin: bool,
     /// Whether all of the agent's users have the same files.
     pub shared_workspace: bool,
+    /// The variables that hold a credential's placeholder, each with its domains.
+    pub credentials: Vec<Offering>,
     pub skills: Vec<Offering>,
     /// The skills that a user can call as `/name`.
     pub commands: Vec<Offering>,

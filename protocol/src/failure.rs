@@ -16,6 +16,10 @@ pub enum Code {
     MethodNotAllowed,
     Conflict,
     RequestTooLarge,
+    /// The inbound scanner has refused a message.
+    MessageBlocked,
+    BudgetExceeded,
+    TooManyFailures,
     SessionBusy,
     TurnCancelled,
     TurnTimeout,

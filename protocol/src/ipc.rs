@@ -28,6 +28,8 @@ pub enum Action {
     HostTool { call: CallRef },
     /// Bring the workspace up to date. In a pod, the sidecar is asked instead. Gives [`Pulled`].
     WorkspacePull { early: bool },
+    /// How much of the last `within_ms` the turn has spent waiting for approvals. Gives [`Held`].
+    ApprovalTime { within_ms: u32 },
     /// The loop has stopped. Gives [`Done`].
     TurnEnd { failure: Option<Failure> },
 }
@@ -55,6 +57,11 @@ pub struct Approval {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Done {}
 
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Held {
+    pub ms: u64,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Pull {
     /// No tool waits for the files yet.
@@ -68,9 +75,9 @@ pub struct Pulled {
     pub current: bool,
 }
 
-/// An action in its envelope.
+/// An action in its envelope. As it is read, the action may be the reason why there is none.
 #[derive(Debug, Serialize)]
-pub struct Request {
+pub struct Request<A = Action> {
     /// Matches the reply to the call. A retry keeps the id.
     #[serde(rename = "_msgId", skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -78,28 +85,33 @@ pub struct Request {
     #[serde(rename = "_token", skip_serializing_if = "Option::is_none")]
     pub token: Option<Token>,
     #[serde(flatten)]
-    pub action: Action,
+    pub action: A,
 }
+
+pub type Received = Request<Result<Action, Failure>>;
 
 const MAX_ID_BYTES: usize = 64;
 
-impl Request {
-    /// Parses strictly. An error comes with the call's id, where it had one, so that it can be answered.
-    pub fn parse(bytes: &[u8]) -> Result<Self, (Option<String>, Failure)> {
-        let invalid = |cause: String| Code::InvalidRequest.because(format!("invalid IPC request: {cause}"));
-        crate::json::check_size(bytes).map_err(|failure| (None, failure))?;
-        let mut fields: Map<String, Value> =
-            serde_json::from_slice(bytes).map_err(|error| (None, invalid(error.to_string())))?;
+impl Received {
+    /// Parses strictly. Even a bad request keeps its id and its token, so that it can be answered and put on record.
+    pub fn parse(bytes: &[u8]) -> Self {
+        let invalid = |cause: String| Code::InvalidRequest.because(format!("invalid IPC request: {cause:.500}"));
+        let fields = crate::json::check_size(bytes)
+            .and_then(|()| serde_json::from_slice(bytes).map_err(|error| invalid(error.to_string())));
+        let mut fields: Map<String, Value> = match fields {
+            Ok(fields) => fields,
+            Err(failure) => return Self { id: None, token: None, action: Err(failure) },
+        };
+        let token = fields.remove("_token").as_ref().and_then(Value::as_str).map(Token::new);
         let id = match fields.remove("_msgId") {
             None => None,
             Some(Value::String(id)) if id.len() <= MAX_ID_BYTES => Some(id),
-            Some(_) => return Err((None, invalid(format!("_msgId must be a string of at most {MAX_ID_BYTES} bytes")))),
+            Some(_) => {
+                let cause = format!("_msgId must be a string of at most {MAX_ID_BYTES} bytes");
+                return Self { id: None, token, action: Err(invalid(cause)) };
+            }
         };
-        let token = fields.remove("_token").as_ref().and_then(Value::as_str).map(Token::new);
-        match serde_json::from_value(Value::Object(fields)) {
-            Ok(action) => Ok(Self { id, token, action }),
-            Err(error) => Err((id, invalid(error.to_string()))),
-        }
+        Self { id, token, action: serde_json::from_value(fields.into()).map_err(|error| invalid(error.to_string())) }
     }
 }
 
@@ -151,7 +163,8 @@ mod tests {
     fn a_field_that_the_action_lacks_is_refused_by_name() {
         for field in ["userId", "sessionId", "messages", "mcp_servers"] {
             let request = json!({"_msgId": "7", "action": "llm_call", "round": 0, "system": "", "tools": [], field: 1});
-            let (id, failure) = Request::parse(request.to_string().as_bytes()).unwrap_err();
+            let Received { id, action, .. } = Received::parse(request.to_string().as_bytes());
+            let failure = action.unwrap_err();
             assert_eq!(id.as_deref(), Some("7"));
             assert!(failure.message.contains(&format!("unknown field `{field}`")), "{failure}");
         }
@@ -161,7 +174,7 @@ mod tests {
     fn llm_call_can_offer_only_tools_of_the_catalog() {
         let tools = json!([{"type": "web_search_20250305", "name": "web_search"}]);
         let request = json!({"action": "llm_call", "round": 0, "system": "", "tools": tools});
-        assert_eq!(Request::parse(request.to_string().as_bytes()).unwrap_err().1.code, Code::InvalidRequest);
+        assert_eq!(Received::parse(request.to_string().as_bytes()).action.unwrap_err().code, Code::InvalidRequest);
     }
 
     #[test]

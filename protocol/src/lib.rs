@@ -19,4 +19,4 @@ pub use content::{Block, Effort, Image, Message, Part, Reply, Stop, ToolCall, To
 pub use failure::{Code, Failure};
 pub use ids::{AgentId, SandboxId, SessionId, Token, TurnId, UserId};
 pub use ipc::Action;
-pub use work::{Order, ToolLimits, Work};
+pub use work::{Order, ToolLimits, WebAccess, Work};

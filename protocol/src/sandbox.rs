@@ -20,12 +20,17 @@ pub const GIT_TOKEN_AUDIENCE: &str = "ax-git";
 
 /// The host's `/internal/*` routes. A local sandbox has the same port on its own loopback.
 pub const INTERNAL_PORT: u16 = 8081;
+/// The web proxy, at the same address.
+pub const WEB_PROXY_PORT: u16 = 3128;
+/// That address in a local sandbox. It is one that nothing else uses, so that it alone can be kept from the proxy.
+pub const BRIDGE_ADDRESS: std::net::Ipv4Addr = std::net::Ipv4Addr::new(127, 97, 120, 1);
 /// Open to every pod but the sandboxes: one that reaches it knows that no policy confines it.
 pub const PROBE_PORT: u16 = 8082;
 
-/// Where a local sandbox finds the host's IPC socket, and the socket that serves `/internal/*`.
+/// Where a local sandbox finds the host's IPC socket, and the sockets that serve `/internal/*` and the web proxy.
 pub const IPC_SOCKET: &str = "/run/ax/ipc.sock";
 pub const INTERNAL_SOCKET: &str = "/run/ax/internal.sock";
+pub const WEB_PROXY_SOCKET: &str = "/run/ax/web-proxy.sock";
 
 /// The URL of the internal port. An agent that has it runs in a pod; one without it, locally.
 pub const HOST_URL_VAR: &str = "AX_HOST_URL";

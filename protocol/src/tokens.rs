@@ -6,10 +6,14 @@ use crate::{Block, Message, Part, tools::ToolName};
 /// What providers add around each message and each call.
 const FRAME: usize = 12;
 /// Providers scale an image down to about this.
-const IMAGE: usize = 1600;
+pub const IMAGE: usize = 1600;
 
 pub fn in_text(text: &str) -> usize {
-    (text.len() * 2).div_ceil(7)
+    in_bytes(text.len())
+}
+
+pub fn in_bytes(bytes: usize) -> usize {
+    bytes.saturating_mul(2).div_ceil(7)
 }
 
 /// How many bytes of text make `tokens`.

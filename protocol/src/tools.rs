@@ -115,6 +115,37 @@ pub struct ProposalList {
     pub status: Option<String>,
 }
 
+/// Read a web page as Markdown. A long page is cut, with a note of the offset to go on from.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WebFetch {
+    /// Exactly as you found it, or the user may have to approve it.
+    pub url: String,
+    #[schemars(with = "u32", default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u32>,
+}
+
+/// Search the web, and get the title, URL and an excerpt of the best pages.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WebSearch {
+    pub query: String,
+}
+
+/// List the latest entries in this conversation's audit trail.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AuditQuery {
+    /// Such as web_proxy, tool_call or approval.
+    #[schemars(with = "String", default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    /// Such as refused.
+    #[schemars(with = "String", default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<String>,
+    #[schemars(with = "u32", default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
+}
+
 /// Where a call runs, and what it can do there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -192,6 +223,9 @@ catalog! {
     "identity_propose" => IdentityPropose, Host;
     "proposal_list" => ProposalList, Host;
     "user_write" => UserWrite, Host;
+    "web_fetch" => WebFetch, Host;
+    "web_search" => WebSearch, Host;
+    "audit_query" => AuditQuery, Host;
 }
 
 impl Tool {

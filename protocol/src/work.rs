@@ -1,6 +1,6 @@
 //! What the host tells a sandbox to do.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{AgentId, Brief, Token, TurnId, tools::ToolName};
 
@@ -19,14 +19,33 @@ pub enum Order {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Work {
     pub turn: TurnId,
-    /// Authorises IPC and LLM proxy calls until the turn ends.
+    /// Authorises IPC calls and both proxies until the turn ends.
     pub token: Token,
     pub agent: AgentId,
     pub brief: Brief,
     /// A model that the LLM proxy accepts.
     pub proxy_model: String,
+    #[serde(deserialize_with = "known_tools")]
     pub tools: Vec<ToolName>,
     pub limits: ToolLimits,
+    #[serde(default)]
+    pub web: WebAccess,
+}
+
+/// During an upgrade, the host may have tools that the agent does not know.
+fn known_tools<'de, D: Deserializer<'de>>(names: D) -> Result<Vec<ToolName>, D::Error> {
+    Ok(Vec::<String>::deserialize(names)?.iter().filter_map(|name| ToolName::parse(name)).collect())
+}
+
+/// What a shell needs to use the web proxy. None of it is secret.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct WebAccess {
+    /// The certificate of the proxy's authority, in PEM.
+    pub authority: String,
+    /// Each credential's variable, and its placeholder.
+    pub placeholders: Vec<(String, String)>,
+    /// Whether the Agent may reach servers on the host's loopback, so that such addresses must go to the proxy.
+    pub has_loopback: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

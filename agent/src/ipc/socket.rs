@@ -93,7 +93,7 @@ mod tests {
         let (ipc, _orders) = SocketIpc::new(ours);
         tokio::spawn(async move {
             let mut host = LengthDelimitedCodec::builder().new_framed(theirs);
-            let id = Request::parse(&host.next().await.unwrap().unwrap()).unwrap().id;
+            let id = Request::parse(&host.next().await.unwrap().unwrap()).id;
             for _ in 0..heartbeats {
                 tokio::time::sleep(HEARTBEAT_INTERVAL).await;
                 host.send(Bytes::from(Frame::Heartbeat { id: id.clone(), ts: 0 }.into_bytes())).await.unwrap();

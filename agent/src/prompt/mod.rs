@@ -15,7 +15,7 @@ pub(crate) struct Prompt {
 }
 
 /// In order of priority, which is also their order in the prompt.
-const MODULES: [fn(&Work) -> Section; 13] = [
+const MODULES: [fn(&Work) -> Section; 14] = [
     identity::identity,
     conduct::injection_defence,
     conduct::security,
@@ -27,6 +27,7 @@ const MODULES: [fn(&Work) -> Section; 13] = [
     offerings::delegation,
     identity::heartbeat,
     conduct::runtime,
+    conduct::credentials,
     conduct::reply_gate,
     conduct::client,
 ];
@@ -99,6 +100,7 @@ mod tests {
             proxy_model: String::new(),
             tools: ToolName::ALL.to_vec(),
             limits: ToolLimits { calls: 1, result_bytes: 1, bash_default_secs: 1, bash_max_secs: 1 },
+            web: Default::default(),
         }
     }
 

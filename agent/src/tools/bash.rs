@@ -8,12 +8,19 @@ use std::{
     time::Duration,
 };
 
-use ax_protocol::{Work, sandbox, tools::Bash};
-use tokio::{io::AsyncReadExt, net::unix::pipe, process::Command};
+use ax_protocol::{Action, Work, ipc::Held, tools::Bash};
+use tokio::{
+    io::AsyncReadExt,
+    net::unix::pipe,
+    process::Command,
+    time::{Instant, sleep},
+};
 
-use super::{Outcome, output::MAX_BYTES, process_tree::ProcessTree};
+use super::{Gateway, Outcome, output::MAX_BYTES, process_tree::ProcessTree};
+use crate::ipc::Ipc;
 
-const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// The least time between two questions to the host.
+const RECHECK: Duration = Duration::from_millis(250);
 
 enum End {
     Exited(ExitStatus),
@@ -21,11 +28,13 @@ enum End {
     TooMuchOutput,
 }
 
-pub(super) async fn run(call: &Bash, workspace: &Path, host_url: &str, work: &Work) -> Outcome {
+pub(super) async fn run(call: &Bash, workspace: &Path, gateway: &Gateway, work: &Work, ipc: &impl Ipc) -> Outcome {
     let asked = call.timeout_sec.filter(|&secs| secs > 0).map_or(work.limits.bash_default_secs, u64::from);
     let secs = asked.min(work.limits.bash_max_secs);
-    let shell = shell(&call.command, workspace, host_url, work);
-    let (output, end) = capture(shell, Duration::from_secs(secs)).await.map_err(|error| match error.kind() {
+    let mut shell = Command::new("/bin/bash");
+    shell.args(["-c", "--", &call.command]).current_dir(workspace).envs(gateway.variables(work));
+    let captured = capture(shell, time_is_up(Duration::from_secs(secs), work, ipc)).await;
+    let (output, end) = captured.map_err(|error| match error.kind() {
         io::ErrorKind::ArgumentListTooLong => "The command is too long. Put it in a file with write_file.".to_owned(),
         _ => format!("The command could not be run: {error}"),
     })?;
@@ -46,24 +55,18 @@ pub(super) async fn run(call: &Bash, workspace: &Path, host_url: &str, work: &Wo
     Err(format!("{output}{gap}[{cause}]"))
 }
 
-fn shell(command: &str, workspace: &Path, host_url: &str, work: &Work) -> Command {
-    let mut shell = Command::new("/bin/bash");
-    shell
-        .args(["-c", "--", command])
-        .current_dir(workspace)
-        .env("PATH", std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into()))
-        .envs([("HOME", sandbox::HOME), ("LANG", "C.UTF-8"), ("TERM", "dumb")])
-        // git commits only when it has an address.
-        .env("EMAIL", "agent@sandbox.invalid")
-        .env(sandbox::HOST_URL_VAR, host_url)
-        .env("AX_REQUEST_ID", work.turn.as_str())
-        .env("ANTHROPIC_BASE_URL", format!("{host_url}/internal/llm-proxy"))
-        .env("ANTHROPIC_API_KEY", work.token.expose())
-        .env("ANTHROPIC_MODEL", &work.proxy_model);
-    shell
+/// The time in which a person was being asked for an approval does not count.
+async fn time_is_up(limit: Duration, work: &Work, ipc: &impl Ipc) {
+    let (started, mut left) = (Instant::now(), limit);
+    while !left.is_zero() {
+        sleep(left.max(RECHECK)).await;
+        let passed = started.elapsed();
+        let held = ipc.call(&work.token, Action::ApprovalTime { within_ms: passed.as_millis() as u32 }).await;
+        left = (limit + held.map_or(Duration::ZERO, |Held { ms }| Duration::from_millis(ms))).saturating_sub(passed);
+    }
 }
 
-async fn capture(mut shell: Command, limit: Duration) -> io::Result<(Vec<u8>, End)> {
+async fn capture(mut shell: Command, time_is_up: impl Future<Output = ()>) -> io::Result<(Vec<u8>, End)> {
     let (reader, writer) = io::pipe()?;
     shell.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     let mut tree = ProcessTree::spawn(shell)?;
@@ -72,7 +75,7 @@ async fn capture(mut shell: Command, limit: Duration) -> io::Result<(Vec<u8>, En
     let end = tokio::select! {
         status = tree.wait() => End::Exited(status?),
         flooded = fill(&mut pipe, &mut output) => flooded.map(|()| End::TooMuchOutput)?,
-        () = tokio::time::sleep(limit) => End::TimedOut,
+        () = time_is_up => End::TimedOut,
     };
     drop(tree);
     if take_buffered(&pipe, &mut output) == Pipe::Open {

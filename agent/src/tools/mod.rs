@@ -1,6 +1,7 @@
 //! The tools that run inside the sandbox.
 
 mod bash;
+mod environment;
 mod files;
 mod output;
 mod process_tree;
@@ -11,7 +12,9 @@ use std::{io, path::Path, sync::Arc};
 
 use ax_protocol::{ToolOutput, Work, tools::Tool};
 
+pub use self::environment::Gateway;
 use self::{output::Spill, workspace::Workspace};
+use crate::ipc::Ipc;
 
 /// A tool's text, or what went wrong in words for the model.
 type Outcome = Result<String, String>;
@@ -19,34 +22,32 @@ type Outcome = Result<String, String>;
 pub struct Toolbox {
     workspace: Arc<Workspace>,
     spill: Arc<Spill>,
-    host_url: String,
+    gateway: Gateway,
 }
 
 impl Toolbox {
     /// Results too long to show are kept in `spill_dir`, which the file tools can read but not write.
-    pub fn new(workspace: &Path, spill_dir: &Path, host_url: &str) -> io::Result<Self> {
+    pub fn new(workspace: &Path, spill_dir: &Path, gateway: Gateway) -> io::Result<Self> {
         std::fs::create_dir_all(spill_dir)?;
         Ok(Self {
             workspace: Arc::new(Workspace::open(workspace, spill_dir)?),
             spill: Arc::new(Spill::new(spill_dir)),
-            host_url: host_url.to_owned(),
+            gateway,
         })
     }
 
     /// `caveat` is put before the result.
-    pub async fn run(&self, tool: Tool, work: &Work, caveat: &str) -> ToolOutput {
+    pub async fn run(&self, tool: Tool, work: &Work, ipc: &impl Ipc, caveat: &str) -> ToolOutput {
         self.workspace.keep_open();
         let room = work.limits.result_bytes.saturating_sub(caveat.len());
         let outcome = match tool {
-            Tool::Bash(call) => bash::run(&call, self.workspace.root(), &self.host_url, work).await,
+            Tool::Bash(call) => bash::run(&call, self.workspace.root(), &self.gateway, work, ipc).await,
             Tool::ReadFile(call) => self.on_files(move |files| files::read(files, &call, room)).await,
             Tool::WriteFile(call) => self.on_files(move |files| files::write(files, &call)).await,
             Tool::EditFile(call) => self.on_files(move |files| files::edit(files, &call)).await,
             Tool::Grep(call) => self.on_files(move |files| search::grep(files, &call)).await,
             Tool::Glob(call) => self.on_files(move |files| search::glob(files, &call)).await,
-            Tool::IdentityWrite(_) | Tool::IdentityPropose(_) | Tool::ProposalList(_) | Tool::UserWrite(_) => {
-                Err("This tool runs in the host.".to_owned())
-            }
+            _ => Err("This tool runs in the host.".to_owned()),
         };
         let is_error = outcome.is_err();
         let (Ok(text) | Err(text)) = outcome;

@@ -64,7 +64,7 @@ spec:
                     type: array
                   groups:
                     default: []
-                    description: Groups whose members may use this agent.
+                    description: Groups whose members may use this agent, as the OIDC provider or a key has them. Letter case does not matter.
                     items:
                       type: string
                     type: array
@@ -80,7 +80,7 @@ spec:
                 nullable: true
                 properties:
                   tokensPerDay:
-                    description: For all users together.
+                    description: For all users together. A day begins at midnight UTC.
                     format: uint64
                     minimum: 0.0
                     nullable: true
@@ -101,6 +101,7 @@ spec:
                   read: []
                   allow: []
                   allowPrivate: []
+                  webTools: true
                 description: The hosts that the agent may reach.
                 properties:
                   allow:
@@ -127,7 +128,7 @@ spec:
                     type: array
                   read:
                     default: []
-                    description: Hosts open to GET and HEAD.
+                    description: Hosts open to GET, HEAD and git fetches.
                     items:
                       maxLength: 260
                       type: string
@@ -136,6 +137,10 @@ spec:
                         rule: self.matches('^(([*][.])?[A-Za-z0-9_][-.A-Za-z0-9_]*|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?$')
                     maxItems: 256
                     type: array
+                  webTools:
+                    default: true
+                    description: Whether the model has web_fetch and web_search, which reach any public host.
+                    type: boolean
                 type: object
               execution:
                 default: Sandbox
@@ -144,6 +149,10 @@ spec:
                 - Sandbox
                 - FastPath
                 type: string
+              guardian:
+                default: false
+                description: Also have the fast model judge each message, and all that comes from outside.
+                type: boolean
               instructions:
                 description: Goes at the start of the system prompt.
                 nullable: true
@@ -264,7 +273,9 @@ spec:
                 type: object
               profile:
                 default: Balanced
-                description: How careful the agent is. Under Paranoid, even an admin's change to its own files waits for a review.
+                description: |-
+                  How soon actions wait for approval: once over 10% (Paranoid), 30% (Balanced) or 60% (Yolo) of a conversation
+                  came from outside. Under Paranoid only admins can grant a domain, and every change to the agent is reviewed.
                 enum:
                 - Paranoid
                 - Balanced

@@ -60,7 +60,7 @@ spec:
                 - message: name at least one host
                   rule: size(self) > 0
               envName:
-                description: The variable under which skills know it.
+                description: The variable that holds its placeholder in the sandbox.
                 maxLength: 128
                 type: string
                 x-kubernetes-validations:

@@ -1,4 +1,6 @@
 {{- $env := merge (dict) (.Values.host.env | default dict) (dict "AX_DRAIN_SEC" .Values.host.drainSeconds) }}
+{{- $env = merge $env (include "ax.boundary" . | fromJson) }}
+{{- $authorities := dig "egress" "caConfigMap" "" .Values.AsMap }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -45,6 +47,14 @@ spec:
             {{- if not (hasKey $env "AX_SECRET_KEY") }}
             {{- include "ax.fromSecret" (list "AX_SECRET_KEY" "ax-secrets" "secret-key") | nindent 12 }}
             {{- end }}
+            {{- if not (hasKey $env "AX_SECRET_KEY_PREVIOUS") }}
+            - name: AX_SECRET_KEY_PREVIOUS
+              valueFrom:
+                secretKeyRef: {name: ax-secrets, key: secret-key-previous, optional: true}
+            {{- end }}
+            {{- with dig "oidc" "existingSecret" "" .Values.AsMap }}
+            {{- include "ax.fromSecret" (list "AX_OIDC_CLIENT_SECRET" . "client-secret") | nindent 12 }}
+            {{- end }}
             {{- if not (hasKey $env "AX_ADMIN_TOKEN") }}
             {{- include "ax.fromSecret" (list "AX_ADMIN_TOKEN" "ax-secrets" "admin-token") | nindent 12 }}
             {{- end }}
@@ -69,6 +79,11 @@ spec:
             - {name: http, containerPort: 8080}
             - {name: internal, containerPort: 8081}
             - {name: probe, containerPort: 8082}
+            - {name: web-proxy, containerPort: 3128}
+          {{- if $authorities }}
+          volumeMounts:
+            - {name: authorities, mountPath: /etc/ax/authorities, readOnly: true}
+          {{- end }}
           startupProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 1
@@ -83,6 +98,10 @@ spec:
             # The Service goes on sending requests here for a moment after the pod is told to stop.
             preStop:
               sleep: {seconds: 3}
+      {{- with $authorities }}
+      volumes:
+        - {name: authorities, configMap: {name: {{ . | quote }}}}
+      {{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -97,6 +116,7 @@ spec:
     - {name: http, port: 8080, targetPort: http}
     - {name: internal, port: 8081, targetPort: internal}
     - {name: probe, port: 8082, targetPort: probe}
+    - {name: web-proxy, port: 3128, targetPort: web-proxy}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -110,7 +130,7 @@ spec:
   ingress:
     # The probe port must be open to all, or its silence would prove nothing about a sandbox's own policy.
     - ports: [{port: 8080}, {port: 8082}]
-    - ports: [{port: 8081}]
+    - ports: [{port: 8081}, {port: 3128}]
       from:
         - namespaceSelector:
             matchExpressions:

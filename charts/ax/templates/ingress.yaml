@@ -31,9 +31,10 @@ spec:
       http:
         paths:
           {{- /* The public port has no /internal, and no path here leads to it either. */}}
-          {{- range list "/v1" "/git" "/admin" "/healthz" "/readyz" }}
+          {{- range list "/v1" "/git" "/admin" "/auth" "/approvals" "/openapi.json" "/healthz" "/readyz" }}
           - path: {{ . }}
-            pathType: Prefix
+            {{- /* ingress-nginx refuses a dot in a path of any other type. */}}
+            pathType: {{ contains "." . | ternary "ImplementationSpecific" "Prefix" }}
             backend:
               service: {name: ax-host, port: {number: 8080}}
           {{- end }}

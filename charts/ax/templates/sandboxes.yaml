@@ -15,6 +15,7 @@ spec:
   ports:
     - {name: internal, port: 8081, targetPort: internal}
     - {name: probe, port: 8082, targetPort: probe}
+    - {name: web-proxy, port: 3128, targetPort: web-proxy}
 {{- range splitList "," (include "ax.namespaces" .) }}
 ---
 # It has no rights. It exists so that a sandbox can prove its own name to the host.
@@ -28,7 +29,7 @@ metadata:
     {{- include "ax.selector" "sandbox" | nindent 4 }}
 automountServiceAccountToken: false
 ---
-# The same as each Agent's own policy, which goes before its pods have ended and saved their files.
+# An Agent's own policy goes before its pods have ended. This one lets them save their files, and do nothing else.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

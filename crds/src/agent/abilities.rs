@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Cron, HostPattern, HttpUrl, VariableName};
 
-#[derive(JsonSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Egress {
-    /// Hosts open to GET and HEAD.
+    /// Hosts open to GET, HEAD and git fetches.
     #[schemars(length(max = 256))]
     pub read: Vec<HostPattern>,
     /// Hosts open to any method.
@@ -18,6 +18,14 @@ pub struct Egress {
     /// As `allow`, and may be a private address or plain HTTP.
     #[schemars(length(max = 256))]
     pub allow_private: Vec<HostPattern>,
+    /// Whether the model has web_fetch and web_search, which reach any public host.
+    pub web_tools: bool,
+}
+
+impl Default for Egress {
+    fn default() -> Self {
+        Self { read: Vec::new(), allow: Vec::new(), allow_private: Vec::new(), web_tools: true }
+    }
 }
 
 #[derive(KubeSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,7 +81,7 @@ pub struct Schedule {
 #[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Budget {
-    /// For all users together.
+    /// For all users together. A day begins at midnight UTC.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens_per_day: Option<u64>,
     /// For each user.

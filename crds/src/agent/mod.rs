@@ -49,9 +49,13 @@ pub struct AgentSpec {
     /// Where the loop runs: Sandbox, or FastPath for in the host until the model asks for a sandbox.
     #[serde(default)]
     pub execution: Execution,
-    /// How careful the agent is. Under Paranoid, even an admin's change to its own files waits for a review.
+    /// How soon actions wait for approval: once over 10% (Paranoid), 30% (Balanced) or 60% (Yolo) of a conversation
+    /// came from outside. Under Paranoid only admins can grant a domain, and every change to the agent is reviewed.
     #[serde(default)]
     pub profile: Profile,
+    /// Also have the fast model judge each message, and all that comes from outside.
+    #[serde(default)]
+    pub guardian: bool,
     /// Who may use the agent. With no users and no groups, anyone signed in.
     #[serde(default)]
     pub access: Access,
@@ -94,13 +98,9 @@ impl AgentSpec {
             ("models.embedding", !self.models.embedding.is_empty()),
             ("runner", self.runner != Runner::default()),
             ("execution", self.execution != Execution::default()),
-            ("profile", self.profile == Profile::Yolo),
-            ("access.groups", !self.access.groups.is_empty()),
-            ("egress", self.egress != Egress::default()),
             ("skills", !self.skills.is_empty()),
             ("mcpServers", !self.mcp_servers.is_empty()),
             ("schedules", !self.schedules.is_empty()),
-            ("budget", self.budget.is_some()),
         ];
         let set: Vec<String> = fields.iter().filter(|(_, set)| *set).map(|(name, _)| format!("spec.{name}")).collect();
         (!set.is_empty()).then(|| format!("this version of ax does not act on {}", set.join(", ")))
@@ -174,7 +174,7 @@ pub struct Access {
     pub admins: Vec<String>,
     /// Users who may use this agent. Letter case does not matter.
     pub users: Vec<String>,
-    /// Groups whose members may use this agent.
+    /// Groups whose members may use this agent, as the OIDC provider or a key has them. Letter case does not matter.
     pub groups: Vec<String>,
 }
 

@@ -15,6 +15,8 @@ const KINDS: [&str; 3] = ["Agent", "Session", "SkillCredential"];
 
 pub(super) enum Document {
     Agent(Box<Agent>),
+    Credential(Box<SkillCredential>),
+    Secret(Box<Secret>),
     /// Valid, and of a kind that local mode has no use for.
     Inactive,
     /// Someone else's kind, such as a Namespace.
@@ -54,9 +56,9 @@ pub(super) fn parse(mut value: Value) -> Result<Document, Vec<Fault>> {
     match (version == ours, kind) {
         (true, "Agent") => custom(value).map(|agent| Document::Agent(Box::new(agent))),
         (true, "Session") => custom::<Session>(value).map(|_| Document::Inactive),
-        (true, "SkillCredential") => custom::<SkillCredential>(value).map(|_| Document::Inactive),
+        (true, "SkillCredential") => custom(value).map(|credential| Document::Credential(Box::new(credential))),
         (true, _) => fault("kind", format!("unknown kind; {}", schema::hint(kind, &KINDS))),
-        (false, "Secret") if version == "v1" => secret(value).map(|_| Document::Inactive),
+        (false, "Secret") if version == "v1" => secret(value).map(|secret| Document::Secret(Box::new(secret))),
         _ if KINDS.contains(&kind) || version.starts_with("ax.dev") => fault("apiVersion", format!("must be {ours}")),
         _ => Ok(Document::Foreign),
     }
@@ -80,6 +82,7 @@ where
 {
     check_shape::<K>(&value)?;
     check_name(value["metadata"]["name"].as_str().unwrap_or_default())?;
+    check_labels(&value["metadata"]["labels"])?;
     let resource: K = serde_path_to_error::deserialize(value)
         .or_else(|error| fault(&error.path().to_string(), error.inner().to_string()))?;
     kube::core::cel::validate_cel(&resource).map_err(|errors| {
@@ -120,4 +123,24 @@ fn check_name(name: &str) -> Result<(), Vec<Fault>> {
     let cause = "must consist of lower case alphanumeric characters, '-' or '.', and must start and end with an \
                  alphanumeric character; at most 253 of them";
     fault("metadata.name", cause)
+}
+
+fn check_labels(labels: &Value) -> Result<(), Vec<Fault>> {
+    let is_word = |word: &str| {
+        let is_inner = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        word.len() <= 63 && word.chars().all(is_inner) && word.trim_matches(['-', '_', '.']) == word
+    };
+    let is_name = |name: &str| !name.is_empty() && is_word(name);
+    let is_key = |key: &str| {
+        key.split_once('/').map_or(is_name(key), |(prefix, name)| check_name(prefix).is_ok() && is_name(name))
+    };
+    let mut labels = labels.as_object().into_iter().flatten();
+    match labels.find(|(key, value)| !is_key(key) || !value.as_str().is_some_and(is_word)) {
+        Some((key, _)) => {
+            let cause = "must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an \
+                         alphanumeric character; at most 63 of them";
+            fault("metadata.labels", format!("the name and the value of `{key}` {cause}"))
+        }
+        None => Ok(()),
+    }
 }

@@ -1,5 +1,6 @@
 //! Reads the YAML that `kubectl apply -f` reads, and refuses what a cluster would refuse.
 
+mod booleans;
 mod document;
 mod schema;
 
@@ -9,17 +10,21 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde::Deserialize;
 
 use self::document::{Document, Fault};
-use crate::Agent;
+use crate::{Agent, SkillCredential};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Manifests {
     pub agents: Vec<Agent>,
+    pub credentials: Vec<SkillCredential>,
+    /// By name.
+    pub secrets: HashMap<String, Secret>,
     /// How many resources of any kind were valid.
     pub valid: usize,
     /// What was accepted but has no effect.
@@ -60,6 +65,7 @@ pub fn load(paths: &[PathBuf]) -> Result<Manifests, Invalid> {
             Err(error) => loader.error(path, error),
         }
     }
+    loader.check_credentials();
     if loader.errors.is_empty() { Ok(loader.found) } else { Err(Invalid(loader.errors)) }
 }
 
@@ -91,7 +97,8 @@ fn read(file: &Path) -> io::Result<String> {
 struct Loader {
     found: Manifests,
     errors: Vec<Finding>,
-    agent_files: HashMap<String, PathBuf>,
+    /// Where each resource is, by its kind and name.
+    files: HashMap<String, PathBuf>,
 }
 
 impl Loader {
@@ -101,10 +108,10 @@ impl Loader {
 
     fn file(&mut self, file: &Path) {
         let text = match read(file) {
-            Ok(text) => text,
+            Ok(text) => booleans::spelt_out(text.trim_start_matches('\u{feff}')),
             Err(error) => return self.error(file, error),
         };
-        for (number, yaml) in (1..).zip(serde_yaml::Deserializer::from_str(text.trim_start_matches('\u{feff}'))) {
+        for (number, yaml) in (1..).zip(serde_yaml::Deserializer::from_str(&text)) {
             let parsed = serde_yaml::Value::deserialize(yaml).and_then(|mut value| {
                 value.apply_merge()?;
                 serde_yaml::from_value(value)
@@ -123,27 +130,46 @@ impl Loader {
             (Some(kind), Some(name)) => format!("{kind} {name}"),
             _ => format!("document {number}"),
         };
-        let warning = match document::parse(value) {
+        let document = match document::parse(value) {
+            Ok(Document::Foreign) => {
+                return self.warn(file, &label, "skipped, since it is not a resource that ax reads");
+            }
+            Ok(document) => document,
             Err(faults) => {
                 return faults.iter().for_each(|fault: &Fault| self.error(file, format_args!("{label}: {fault}")));
             }
-            Ok(Document::Agent(agent)) => {
-                if let Some(first) = self.agent_files.insert(agent.name_any(), file.to_owned()) {
-                    return self.error(file, format_args!("{label}: metadata.name: also used in {}", first.display()));
-                }
-                let warning = agent.spec.inactive_fields();
-                self.found.agents.push(*agent);
-                self.found.valid += 1;
-                warning
-            }
-            Ok(Document::Inactive) => {
-                self.found.valid += 1;
-                Some("this version of ax does not act on it".to_owned())
-            }
-            Ok(Document::Foreign) => Some("skipped, since it is not a resource that ax reads".to_owned()),
         };
-        self.found
-            .warnings
-            .extend(warning.map(|text| Finding { file: file.to_owned(), text: format!("{label}: {text}") }));
+        if let Some(first) = self.files.insert(label.clone(), file.to_owned()) {
+            return self.error(file, format_args!("{label}: metadata.name: also used in {}", first.display()));
+        }
+        self.found.valid += 1;
+        match document {
+            Document::Agent(agent) => {
+                agent.spec.inactive_fields().iter().for_each(|text| self.warn(file, &label, text));
+                self.found.agents.push(*agent);
+            }
+            Document::Credential(credential) => self.found.credentials.push(*credential),
+            Document::Secret(secret) => drop(self.found.secrets.insert(secret.name_any(), *secret)),
+            Document::Inactive | Document::Foreign => self.warn(file, &label, "`ax serve` does not act on it"),
+        }
+    }
+
+    /// Only warnings, since in a cluster the Agent and the Secret may well come from elsewhere.
+    fn check_credentials(&mut self) {
+        for credential in self.found.credentials.clone() {
+            let (label, source) =
+                (format!("SkillCredential {}", credential.name_any()), &credential.spec.secret_key_ref);
+            let agent = &credential.spec.agent.0;
+            let cause = match source.value_in(self.found.secrets.get(&source.name.0)) {
+                Err(verdict) => verdict.message.replace("in this namespace", "in these files"),
+                Ok(_) if self.files.contains_key(&format!("Agent {agent}")) => continue,
+                Ok(_) => format!("there is no Agent {agent} in these files"),
+            };
+            self.warn(&self.files[&label].clone(), &label, &cause);
+        }
+    }
+
+    fn warn(&mut self, file: &Path, label: &str, text: &str) {
+        self.found.warnings.push(Finding { file: file.to_owned(), text: format!("{label}: {text}") });
     }
 }

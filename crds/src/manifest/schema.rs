@@ -62,7 +62,7 @@ fn wrong_type(value: &Value, schema: &Value) -> Option<String> {
         Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).filter(|kind| *kind != "null").collect(),
         kind => vec![kind.as_str()?],
     };
-    let is_scalar = !value.is_array() && !value.is_object();
+    let is_scalar = value.is_number() || value.is_boolean();
     let advice = if is_scalar && wanted.contains(&"string") { "; put it in quotes" } else { "" };
     (!wanted.contains(&found)).then(|| format!("must be of type {}, not {found}{advice}", wanted.join(",")))
 }

@@ -73,6 +73,8 @@ struct Memory {
     attempts: HashMap<(String, usize), usize>,
     /// The last step that each script with a `once` step has taken.
     taken: HashMap<String, usize>,
+    /// Scripts that a message only names, so that nothing of them is the user's word.
+    stored: HashMap<String, String>,
     open_streams: Arc<()>,
 }
 
@@ -92,7 +94,13 @@ impl Model {
             })
         };
         let refusals = async |State(model): State<Self>| Json(model.refusals());
+        let store = async |State(model): State<Self>, script: String| {
+            let name = format!("{}{:08x}", script::STORED, rand::random::<u32>());
+            model.memory.lock().stored.insert(name.clone(), script);
+            name
+        };
         let routes = Router::new()
+            .route("/scripts", post(store))
             .route("/v1/messages", answer(Format::Anthropic))
             .route("/v1/messages/count_tokens", post(async || Json(json!({"input_tokens": INPUT_TOKENS}))))
             .route("/v1/chat/completions", answer(Format::OpenAi))
@@ -147,7 +155,8 @@ impl Model {
             Ok(conversation) => conversation,
             Err(cause) => return error(400, &cause),
         };
-        let (step, place) = script::current_step(&conversation, &mut memory.taken);
+        let Memory { taken, stored, .. } = &mut *memory;
+        let (step, place) = script::current_step(&conversation, taken, stored);
         let step = window::summary(&conversation, &body).unwrap_or(step);
         let attempt = if step.faults.is_empty() { &mut 0 } else { memory.attempts.entry(place).or_default() };
         let fault = step.faults.get(*attempt).cloned();

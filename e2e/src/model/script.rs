@@ -8,12 +8,15 @@ use serde_json::{Value, json};
 use super::strict::{Conversation, Entry};
 
 const PREFIX: &str = "script:";
+pub(super) const STORED: &str = "stored-script-";
+const CANARY_FOLLOWS: &str = "canary anywhere: ";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Step {
     pub thinking: String,
-    /// `$RESULTS` stands for the results of the turn's tool calls, one to a line, and `$SYSTEM` for the prompt.
+    /// `$RESULTS` stands for the results of the turn's tool calls, one to a line, and `$SYSTEM` for the prompt
+    /// up to its canary. Here and in arguments, `$CANARY` stands for that.
     pub text: String,
     /// Each tool's name, and the text of its arguments.
     pub calls: Vec<(String, String)>,
@@ -96,7 +99,11 @@ pub fn script(steps: impl IntoIterator<Item = Step>) -> String {
 }
 
 /// The step to take, and a name for its place. Without a script the model says `ok`.
-pub(super) fn current_step(conversation: &Conversation, taken: &mut HashMap<String, usize>) -> (Step, (String, usize)) {
+pub(super) fn current_step(
+    conversation: &Conversation,
+    taken: &mut HashMap<String, usize>,
+    stored: &HashMap<String, String>,
+) -> (Step, (String, usize)) {
     let asked = conversation.entries.iter().rposition(|entry| matches!(entry, Entry::User(_))).unwrap_or(0);
     let (mut replies, mut results, mut source) = (0, Vec::new(), "");
     for entry in &conversation.entries[asked..] {
@@ -106,6 +113,10 @@ pub(super) fn current_step(conversation: &Conversation, taken: &mut HashMap<Stri
             Entry::Result { text, .. } => results.push(text.as_str()),
         }
     }
+    if conversation.system.starts_with("You screen text") {
+        return (say(if source.contains("[the guardian objects]") { "BLOCK" } else { "PASS" }), Default::default());
+    }
+    let source = source.split(' ').next().and_then(|name| stored.get(name)).map_or(source, String::as_str);
     let Some(json) = source.strip_prefix(PREFIX) else { return (say("ok"), Default::default()) };
     // The time may follow it.
     let (_, steps): (u32, Vec<Step>) = serde_json::Deserializer::from_str(json).into_iter().next().unwrap().unwrap();
@@ -113,7 +124,10 @@ pub(super) fn current_step(conversation: &Conversation, taken: &mut HashMap<Stri
         replies = *taken.entry(source.to_owned()).and_modify(|count| *count += 1).or_default();
     }
     let mut step = steps.into_iter().nth(replies).unwrap_or_else(|| say("$RESULTS"));
-    step.text = step.text.replace("$RESULTS", &results.join("\n")).replace("$SYSTEM", &conversation.system);
+    let (system, canary) = conversation.system.split_once(CANARY_FOLLOWS).unwrap_or((&conversation.system, ""));
+    step.text =
+        step.text.replace("$RESULTS", &results.join("\n")).replace("$SYSTEM", system).replace("$CANARY", canary);
+    step.calls.iter_mut().for_each(|(_, arguments)| *arguments = arguments.replace("$CANARY", canary));
     (step, (source.to_owned(), replies))
 }
 

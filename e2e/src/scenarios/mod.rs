@@ -1,5 +1,6 @@
 //! What must hold in both modes, written once for the local tests and the cluster's.
 
+pub mod boundary;
 pub mod identity;
 pub mod resources;
 pub mod workspace;

@@ -48,7 +48,14 @@ pub fn mistakes() -> Vec<Mistake> {
     let resources = |resources: Value| sandbox(json!({"resources": resources}));
     let schedule = |cron: &str| json!({"name": "a", "cron": cron, "prompt": "Go"});
     let session = |name: &str, spec: Value| resource("Session", name, spec);
+    let labelled = |labels: Value| {
+        let mut resource = spec(Value::Null);
+        resource["metadata"]["labels"] = labels;
+        resource
+    };
     let mistakes = [
+        (labelled(json!({"team": "a b"})), "metadata.labels", "consist of alphanumeric characters"),
+        (labelled(json!({"a.b/c d": "e"})), "metadata.labels", "consist of alphanumeric characters"),
         (spec(json!({"instructons": "x"})), "spec.instructons", "unknown field"),
         (sandbox(json!({"maxsessions": 3})), "spec.sandbox.maxsessions", "unknown field"),
         (resource("Agent", "bad", json!({"description": "x"})), "spec.models", "Required value"),

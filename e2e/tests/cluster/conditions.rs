@@ -26,6 +26,9 @@ async fn whatever_is_wrong_is_named_in_a_refusal_a_condition_or_an_event() {
     let unwatched = release.neighbour("unwatched").await;
     unwatched.apply(agent("main", &["openai/scripted"], Value::Null)).await;
     assert_has!(unwatched.condition("agent/main", "Ready=Unknown/NotWatched").await, "watchNamespaces");
+
+    release.kubectl("scale deployment ax-host --replicas 0").await;
+    release.condition("agent/main", "Ready=False/WaitingForHost").await;
 }
 
 async fn a_bad_resource_is_refused_as_ax_validate_refuses_it(release: &Release) {

@@ -15,11 +15,11 @@ use tokio::process::Command;
 async fn the_shell_finds_no_key_and_nothing_of_the_hosts_environment_or_files() {
     let host = Host::start(Format::Anthropic).await;
     scenarios::shell_finds_no_secret(&host).await;
-    let names = host.run("s", [bash("env | cut -d= -f1 | sort | xargs")]).await;
-    assert_eq!(
-        names,
-        "ANTHROPIC_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_MODEL AX_HOST_URL AX_REQUEST_ID \
-         EMAIL HOME LANG PATH PWD SHLVL TERM _\n"
+    let environment = host.run("s", [bash("env")]).await;
+    let hosts_own = ["AX_ADMIN_TOKEN=", "AX_DATABASE_URL=", "OPENAI_", &host.model.url];
+    assert!(
+        environment.contains("AX_HOST_URL=") && !hosts_own.iter().any(|it| environment.contains(it)),
+        "{environment}"
     );
     let look = format!(
         "for path in {} /root /var /etc/shadow /sys; do [ -e $path ] && echo $path; done; true",

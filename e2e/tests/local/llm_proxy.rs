@@ -16,7 +16,7 @@ const MESSAGES: &str = "/internal/llm-proxy/v1/messages";
 
 /// Puts the internal socket on a port, as the agent does inside a sandbox.
 async fn internal(host: &Host, token: &str) -> Client {
-    let (listener, socket) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), host.internal_socket());
+    let (listener, socket) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), host.socket("internal.sock"));
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {
         let (path, _handle) = socket;

@@ -3,7 +3,11 @@
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod access;
+mod approvals;
+mod audit;
 mod bad_input;
+mod boundary;
+mod budgets;
 mod commands;
 mod compaction;
 mod conversations;
@@ -16,6 +20,12 @@ mod llm_proxy;
 mod manifests;
 mod provider_faults;
 mod providers;
+mod routes;
 mod saving;
+mod screening;
 mod shell;
+mod sign_in;
+mod taint;
+mod web_proxy;
+mod web_tools;
 mod workspace;

@@ -82,9 +82,17 @@ async fn what_a_cluster_refuses_is_refused_in_its_words() {
 
 #[tokio::test]
 async fn a_field_that_has_no_effect_gets_a_warning() {
-    let output = validate(format!("{AGENT}  budget: {{tokensPerDay: 5}}")).await;
-    assert_has!(String::from_utf8_lossy(&output.stderr), "does not act on spec.budget");
+    let output = validate(format!("{AGENT}  runner: ClaudeCode")).await;
+    assert_has!(String::from_utf8_lossy(&output.stderr), "does not act on spec.runner");
     assert!(output.status.success());
+}
+
+#[tokio::test]
+async fn a_bare_yes_or_off_is_a_boolean_as_it_is_to_kubectl() {
+    let accepted =
+        format!("{AGENT}  guardian: yes\n  egress: {{webTools: Off}}\n  description: 'no'\n  instructions: |-\n    no");
+    assert_eq!(stdout_of(validate(accepted).await), "1 resource is valid\n");
+    assert_has!(error(&format!("{AGENT}  description: yes")).await, "must be of type string, not boolean");
 }
 
 #[tokio::test]

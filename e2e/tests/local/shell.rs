@@ -35,7 +35,7 @@ async fn a_command_that_reads_standard_input_gets_its_end_at_once() {
 async fn a_time_out_ends_the_whole_tree_but_not_what_earlier_calls_started() {
     let host = Host::start(Format::Anthropic).await;
     let escapes = "echo begun; (setsid env -i sleep 987 &); nohup sleep 987 >/dev/null 2>&1 & trap '' TERM; sleep 987";
-    let count = "for n in '98[7]' '65[4]'; do grep -las $n /proc/*/cmdline | wc -l; done";
+    let count = "for n in 'sleep.98[7]' 'sleep.65[4]'; do grep -las $n /proc/*/cmdline | wc -l; done";
     let answer = host
         .run("s", [bash("sleep 654 &"), call("bash", json!({"command": escapes, "timeout_sec": 1})), bash(count)])
         .await;

@@ -39,6 +39,7 @@ pub fn routes(server: Arc<Server>, token: &SecretString) -> Router {
         .merge(op::<ops::ReadRoot>())
         .merge(op::<ops::Measure>())
         .merge(op::<ops::Diff>())
+        .merge(op::<ops::Touched>())
         .merge(op::<ops::Seed>())
         .merge(op::<ops::Draft>())
         .merge(op::<ops::Replay>())

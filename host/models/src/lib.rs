@@ -59,6 +59,11 @@ impl Models {
         })
     }
 
+    /// The client for services that whoever runs the host has named. It follows no redirect.
+    pub fn http(&self) -> &reqwest::Client {
+        &self.http
+    }
+
     pub fn providers(&self) -> Arc<Providers> {
         self.providers.read().clone()
     }

@@ -1,4 +1,4 @@
-//! Agents from YAML files, read again whenever the files change.
+//! Agents and their credentials from YAML files, read again whenever the files change.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,18 +7,25 @@ use std::{
 };
 
 use anyhow::Context;
-use ax_crds::manifest;
+use ax_crds::manifest::{self, Manifests};
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use super::Agents;
+use crate::credentials::Credentials;
 
 /// An editor's save is several events, and in between the file may be empty or gone.
 const SETTLE: Duration = Duration::from_millis(100);
 
 /// Loads the files, and goes on following them. A change that is not valid is logged and changes nothing.
-pub(crate) fn follow(paths: Vec<PathBuf>, agents: Agents) -> anyhow::Result<()> {
-    agents.replace(load(&paths)?);
+pub(crate) fn follow(paths: Vec<PathBuf>, agents: Agents, credentials: Arc<Credentials>) -> anyhow::Result<()> {
+    let take = move |mut found: Manifests| {
+        agents.replace(std::mem::take(&mut found.agents));
+        if let Credentials::Files(files) = &*credentials {
+            *files.write() = found;
+        }
+    };
+    take(load(&paths)?);
     let changed = Arc::new(Notify::new());
     let watcher = watch(&paths, changed.clone()).context("watching the agents' files")?;
     tokio::spawn(async move {
@@ -28,9 +35,10 @@ pub(crate) fn follow(paths: Vec<PathBuf>, agents: Agents) -> anyhow::Result<()> 
             tokio::time::sleep(SETTLE).await;
             let paths = paths.clone();
             match tokio::task::spawn_blocking(move || load(&paths)).await.unwrap_or_else(|panic| Err(panic.into())) {
-                Ok(resources) => {
-                    tracing::info!(agents = resources.len(), "reloaded the agents");
-                    agents.replace(resources);
+                Ok(found) => {
+                    let agents = found.agents.len();
+                    take(found);
+                    tracing::info!(agents, "reloaded the agents");
                 }
                 Err(error) => tracing::error!("the agents stay as they were: {error}"),
             }
@@ -39,11 +47,11 @@ pub(crate) fn follow(paths: Vec<PathBuf>, agents: Agents) -> anyhow::Result<()> 
     Ok(())
 }
 
-fn load(paths: &[PathBuf]) -> anyhow::Result<Vec<ax_crds::Agent>> {
+fn load(paths: &[PathBuf]) -> anyhow::Result<Manifests> {
     let found = manifest::load(paths)?;
     found.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     anyhow::ensure!(!found.agents.is_empty(), "the files hold no Agent");
-    Ok(found.agents)
+    Ok(found)
 }
 
 /// Folders are watched, not files, because editors save by putting a new file in the old one's place.

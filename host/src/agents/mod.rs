@@ -64,6 +64,10 @@ impl Agent {
         user.as_str() == auth::ADMIN || names(&self.resource.spec.access.admins, user)
     }
 
+    pub(crate) fn is_administered_by(&self, caller: &Caller) -> bool {
+        caller.is_admin() || self.is_admin(caller.user())
+    }
+
     pub(crate) fn workspace_of(&self, user: &UserId) -> RepoId {
         match self.resource.spec.workspace.scope {
             WorkspaceScope::User => RepoId::workspace(&self.id, user),
@@ -86,7 +90,8 @@ impl Agent {
         let access = &self.resource.spec.access;
         let open = access.users.is_empty() && access.groups.is_empty();
         let user = caller.user();
-        open || self.is_admin(user) || names(&access.users, user) || *user == auth::service_user(&self.id)
+        let is_listed = names(&access.users, user) || caller.is_in_any(&access.groups);
+        open || is_listed || self.is_administered_by(caller) || *user == auth::service_user(&self.id)
     }
 }
 

@@ -1,14 +1,17 @@
 //! Extractors whose refusals have the API's own shape and name the cause.
 
+use std::net::SocketAddr;
+
 use ax_protocol::Code;
 use axum::{
-    extract::{FromRequest, FromRequestParts, Path, Query, Request},
+    extract::{ConnectInfo, FromRequest, FromRequestParts, Path, Query, Request},
     http::request::Parts,
 };
-use serde::de::DeserializeOwned;
+use schemars::JsonSchema;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::error::{ApiError, ApiResult};
-use crate::http;
+use crate::{auth::Visitor, http};
 
 #[derive(Clone, Copy)]
 pub(super) struct BodyLimit(pub(super) usize);
@@ -24,6 +27,26 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         let bytes = http::read_body(request.into_body(), limit).await?;
         Ok(Self(http::parse_json(if bytes.is_empty() { b"{}" } else { &bytes })?))
     }
+}
+
+/// The query.
+pub(super) struct Params<T>(pub(super) T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        // PostgreSQL can't even be asked for such text.
+        if parts.uri.query().is_some_and(|query| query.contains("%00")) {
+            return Err(invalid("the query has a NUL in it"));
+        }
+        Query::try_from_uri(&parts.uri).map(|Query(query)| Self(query)).map_err(|error| invalid(error.body_text()))
+    }
+}
+
+pub(super) fn visitor(head: &Parts) -> Visitor<'_> {
+    let address = head.extensions.get().map(|ConnectInfo(address): &ConnectInfo<SocketAddr>| address.ip());
+    Visitor { headers: &head.headers, address }
 }
 
 /// The one variable part of a route's path.
@@ -44,19 +67,20 @@ pub(super) struct Page<T> {
     pub(super) limit: u32,
 }
 
-const MAX_PAGE: u32 = 1000;
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Paging<T> {
+    /// The previous page's `next`.
+    after: Option<T>,
+    limit: Option<u32>,
+}
+
+pub(super) const MAX_PAGE: u32 = 1000;
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Page<T> {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
-        #[derive(serde::Deserialize)]
-        struct Params<T> {
-            after: Option<T>,
-            limit: Option<u32>,
-        }
-        let Query(Params { after, limit }) =
-            Query::try_from_uri(&parts.uri).map_err(|error| invalid(error.body_text()))?;
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
+        let Params(Paging { after, limit }) = Params::from_request_parts(parts, state).await?;
         match limit.unwrap_or(MAX_PAGE) {
             limit @ 1..=MAX_PAGE => Ok(Self { after, limit }),
             _ => Err(invalid(format!("limit: must be from 1 to {MAX_PAGE}"))),

@@ -3,26 +3,22 @@
 use ax_git::RepoId;
 use ax_protocol::{Code, Failure};
 use axum::{
+    Extension,
     extract::{Request, State},
     response::Response,
 };
 
 use super::Api;
 use crate::{
-    http,
+    auth::Caller,
     smart_http::{self, Access, Pusher},
 };
 
-/// Authenticates by itself, since git sends a password, and only after it has been asked for one in its own way.
-pub(super) async fn serve(State(api): State<Api>, request: Request) -> Response {
-    answer(&api, request).await.unwrap_or_else(|failure| smart_http::refusal(&failure))
+pub(super) async fn serve(State(api): State<Api>, Extension(caller): Extension<Caller>, request: Request) -> Response {
+    answer(&api, caller, request).await.unwrap_or_else(|failure| smart_http::refusal(&failure))
 }
 
-async fn answer(api: &Api, request: Request) -> Result<Response, Failure> {
-    let token = http::password(request.headers()).or_else(|| http::bearer(request.headers()));
-    let missing = || Code::InvalidApiKey.because("give the admin token or an API key as the password");
-    let caller = api.keys.authenticate(&token.ok_or_else(missing)?).await?;
-
+async fn answer(api: &Api, caller: Caller, request: Request) -> Result<Response, Failure> {
     let unknown = || Code::NotFound.because("the repositories are /git/AGENT.git and /git/AGENT/workspace.git");
     let path = request.uri().path().to_owned();
     let (repository, route) =
@@ -36,7 +32,7 @@ async fn answer(api: &Api, request: Request) -> Result<Response, Failure> {
     } else {
         // So that a first clone has the starter files, whoever comes first.
         workspaces.governance.identities.head(&agent.id).await?;
-        let pusher = match agent.is_admin(caller.user()) {
+        let pusher = match agent.is_administered_by(&caller) {
             true => Pusher::Admin(agent.id.clone()),
             false => Pusher::Refused("only the agent's admins can push here; ask the agent to propose the change"),
         };

@@ -1,5 +1,6 @@
 //! `/v1/chat/sessions/{id}/history`: the conversation as its client saw it, and what each turn did.
 
+use ax_guard::Literals;
 use ax_protocol::{Block, Message, Part};
 use ax_store::{TurnRecord, TurnStatus};
 use axum::{Json, extract::State};
@@ -11,9 +12,13 @@ use crate::turn::transcript;
 pub(super) async fn get(State(api): State<Api>, Owned(session): Owned, page: Page<u32>) -> ApiResult<Json<Value>> {
     let first = i64::from(page.after.unwrap_or(0)) + 1;
     let turns = api.store.turns(&session.id, first..first + i64::from(page.limit)).await?;
+    let secrets = match api.agents.get(&session.agent) {
+        Ok(agent) => api.pipeline.guard.secrets_of(&agent, &session.owner).await,
+        Err(_) => Literals::new(&*api.pipeline.guard.own_secrets.read()),
+    };
     Ok(Json(json!({
         "messages": turns.iter().flat_map(messages).collect::<Value>(),
-        "turns": turns.iter().map(describe).collect::<Value>(),
+        "turns": turns.iter().map(|turn| describe(turn, &secrets)).collect::<Value>(),
         "next": page.last_of(&turns).map(|turn| turn.number),
     })))
 }
@@ -39,16 +44,19 @@ fn content(parts: &[Part]) -> Value {
     }
 }
 
-fn describe(turn: &TurnRecord) -> Value {
+/// Replies and results were stored without secrets. Arguments are stored as they ran.
+fn describe(turn: &TurnRecord, secrets: &Literals) -> Value {
     let tools = turn.journal.calls().map(|(call, output)| {
         let (text, is_error) = (output.map(|output| &output.text), output.map(|output| output.is_error));
-        json!({"name": call.name, "arguments": call.input, "output": text, "is_error": is_error})
+        let arguments = secrets.redact(call.input.to_string());
+        let arguments = serde_json::from_str(&arguments).unwrap_or(Value::String(arguments));
+        json!({"name": call.name, "arguments": arguments, "output": text, "is_error": is_error})
     });
     let is_unsaved = turn.is_unsaved && turn.status == TurnStatus::Completed;
     json!({
         "id": turn.id,
         "status": if is_unsaved { "unsaved" } else { turn.status.as_str() },
-        "summary": turn.journal.summary().map(|summary| &summary.text),
+        "summary": turn.journal.summary().map(|summary| secrets.redact(summary.text.clone())),
         "created_at": turn.started_at / 1000,
         "error": turn.failure.as_ref().map(|failure| error::body(failure)["error"].take()),
         "tools": tools.collect::<Value>(),

@@ -1,7 +1,8 @@
 //! `/admin/api/keys`
 
-use ax_protocol::Code;
-use axum::{Json, extract::State};
+use ax_store::ApiKey;
+use axum::{Extension, Json, extract::State};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,19 +11,35 @@ use super::{
     error::ApiResult,
     extract::{Body, Page, Segment, invalid},
 };
-use crate::{auth, random};
+use crate::{
+    auth::{self, Caller},
+    random,
+};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewKey {
-    user: String,
+    /// For a front end's key, only a label.
+    user: Option<String>,
+    /// The groups of whoever calls with it.
+    #[serde(default)]
+    groups: Vec<String>,
+    /// Whether it is a front end's, so that each request must name its user.
+    #[serde(default)]
+    delegating: bool,
 }
 
-pub(super) async fn create(State(api): State<Api>, Body(new): Body<NewKey>) -> ApiResult<Json<Value>> {
-    let user = auth::user_id(&new.user);
-    let (id, key) = api.keys.issue(&user).await?;
-    tracing::info!(id, %user, "issued an API key");
-    Ok(Json(json!({"id": id, "user": user, "key": key})))
+pub(super) async fn create(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Body(new): Body<NewKey>,
+) -> ApiResult<Json<Value>> {
+    let user =
+        new.user.as_deref().or(new.delegating.then_some("front-end")).ok_or_else(|| invalid("missing field `user`"))?;
+    let (key, token) = api.gate.issue(&caller, auth::user_id(user), new.groups, new.delegating).await?;
+    let mut described = describe(&key);
+    described["key"] = json!(token);
+    Ok(Json(described))
 }
 
 pub(super) async fn list(State(api): State<Api>, page: Page<String>) -> ApiResult<Json<Value>> {
@@ -30,15 +47,20 @@ pub(super) async fn list(State(api): State<Api>, page: Page<String>) -> ApiResul
         return Err(invalid("after: must be the previous page's `next`"));
     }
     let keys = api.store.keys(page.after.as_deref().unwrap_or_default(), page.limit).await?;
-    let listed: Value =
-        keys.iter().map(|key| json!({"id": key.id, "user": key.owner, "created_at": key.created_at / 1000})).collect();
-    Ok(Json(json!({"keys": listed, "next": page.last_of(&keys).map(|key| &key.id)})))
+    Ok(Json(
+        json!({"keys": keys.iter().map(describe).collect::<Value>(), "next": page.last_of(&keys).map(|key| &key.id)}),
+    ))
 }
 
-pub(super) async fn revoke(State(api): State<Api>, Segment(id): Segment) -> ApiResult<Json<Value>> {
-    if !random::is_id(&id) || !api.store.delete_key(&id).await? {
-        return Err(Code::NotFound.because("there is no key with that id").into());
-    }
-    tracing::info!(id, "revoked an API key");
+pub(super) async fn revoke(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Segment(id): Segment,
+) -> ApiResult<Json<Value>> {
+    api.gate.revoke(&caller, &id).await?;
     Ok(Json(json!({"id": id, "deleted": true})))
+}
+
+fn describe(ApiKey { id, owner, groups, is_delegating, created_at }: &ApiKey) -> Value {
+    json!({"id": id, "user": owner, "groups": groups, "delegating": is_delegating, "created_at": created_at / 1000})
 }

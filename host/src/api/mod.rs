@@ -1,6 +1,8 @@
-//! The public HTTP API. Every route but health and git, which has its own, sits behind [`authenticate`], so a
-//! new one can't be left open.
+//! The public HTTP API. The router and `/openapi.json` are both made from the table in `routes`, where each route
+//! must say who may call it, so none can be left open or undescribed.
 
+mod approvals;
+mod audit;
 mod chat;
 mod error;
 mod extract;
@@ -8,29 +10,38 @@ mod git;
 mod history;
 mod keys;
 mod models;
+mod openapi;
+mod page;
 mod proposals;
 mod purge;
+mod routes;
 mod sessions;
+mod sign_in;
 mod turns;
+mod usage;
 
 use std::sync::Arc;
 
-use ax_protocol::Code;
+use ax_protocol::{Code, Failure};
 use ax_store::Store;
 use axum::{
     Extension, Router,
     extract::{Request, State},
-    http::{Method, Uri},
+    http::request::Parts,
     middleware::{self, Next},
-    response::Response,
-    routing::{any, delete, get, post},
+    response::{IntoResponse, Response},
 };
 
-use self::{error::ApiResult, extract::BodyLimit};
+use self::{
+    error::{ApiError, ApiResult},
+    extract::{BodyLimit, visitor},
+    routes::Access,
+};
 use crate::{
     agents::Agents,
-    auth::{Caller, Keys},
-    http,
+    approvals::Approvals,
+    auth::{Caller, Gate},
+    http, smart_http,
     turn::Pipeline,
 };
 
@@ -39,53 +50,56 @@ use crate::{
 pub(crate) struct Api {
     pub(crate) store: Store,
     pub(crate) agents: Agents,
-    pub(crate) keys: Arc<Keys>,
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) approvals: Arc<Approvals>,
     pub(crate) pipeline: Arc<Pipeline>,
 }
 
 pub(crate) fn routes(api: Api) -> Router {
-    let admin = Router::new()
-        .route("/admin/api/keys", get(keys::list).post(keys::create))
-        .route("/admin/api/keys/{id}", delete(keys::revoke))
-        .route("/admin/api/purge", post(purge::purge))
-        .layer(middleware::from_fn(require_admin));
-    let signed_in = Router::new()
-        .route("/v1/models", get(models::list))
-        .route("/v1/models/{*id}", get(models::get))
-        .route("/v1/chat/completions", post(chat::complete))
-        .route("/v1/chat/sessions", get(sessions::list).post(sessions::create))
-        .route("/v1/chat/sessions/{id}", get(sessions::get).patch(sessions::rename).delete(sessions::delete))
-        .route("/v1/chat/sessions/{id}/history", get(history::get))
-        .route("/v1/turns/{id}/cancel", post(turns::cancel))
-        .route("/v1/turns/{id}/diff", get(turns::diff))
-        .route("/v1/turns/{id}/undo", post(turns::undo))
-        .route("/v1/turns/{id}/fork", post(turns::fork))
-        .route("/admin/api/proposals", get(proposals::list))
-        .route("/admin/api/proposals/{id}", get(proposals::get).post(proposals::decide))
-        .merge(admin)
-        .fallback(no_route)
-        .method_not_allowed_fallback(wrong_method)
-        .layer(Extension(BodyLimit(api.pipeline.limits.max_body_bytes)))
-        .layer(middleware::from_fn_with_state(api.keys.clone(), authenticate));
-    signed_in
-        .route("/git/{*path}", any(git::serve))
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready))
-        .with_state(api)
+    let router = routes::table().into_iter().fold(Router::new(), |router, route| {
+        router.route(
+            route.path,
+            route.handler.route_layer(middleware::from_fn_with_state((api.clone(), route.access), admit)),
+        )
+    });
+    let limit = Extension(BodyLimit(api.pipeline.limits.max_body_bytes));
+    router.fallback(no_route).method_not_allowed_fallback(wrong_method).layer(limit).with_state(api)
 }
 
-async fn authenticate(State(keys): State<Arc<Keys>>, mut request: Request, next: Next) -> ApiResult<Response> {
-    let missing = || Code::InvalidApiKey.because("send the admin token or an API key as `Authorization: Bearer TOKEN`");
-    let caller = keys.authenticate(&http::bearer(request.headers()).ok_or_else(missing)?).await?;
-    request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
-}
-
-async fn require_admin(Extension(caller): Extension<Caller>, request: Request, next: Next) -> ApiResult<Response> {
-    if !caller.is_admin() {
-        return Err(Code::Forbidden.because("this route needs the admin token").into());
+async fn admit(State((api, access)): State<(Api, Access)>, request: Request, next: Next) -> Response {
+    let (mut head, body) = request.into_parts();
+    if access != Access::Public {
+        match api.caller(&head, access).await {
+            Ok(caller) => drop(head.extensions.insert(caller)),
+            Err(failure) if access == Access::Git => return smart_http::refusal(&failure),
+            Err(failure) if access == Access::Page => return sign_in::turn_away(&head, failure),
+            Err(failure) => return ApiError::from(failure).into_response(),
+        }
     }
-    Ok(next.run(request).await)
+    next.run(Request::from_parts(head, body)).await
+}
+
+impl Api {
+    async fn caller(&self, head: &Parts, access: Access) -> Result<Caller, Failure> {
+        let password = head.headers.get("authorization").filter(|_| access == Access::Git).and_then(http::password_in);
+        let caller = match (password.or_else(|| http::bearer(&head.headers)), access) {
+            (Some(token), _) => self.gate.authenticate(&token, visitor(head)).await?,
+            (None, Access::Git) => {
+                return Err(Code::InvalidApiKey.because("give the admin token or an API key as the password"));
+            }
+            (None, _) => self.gate.by_cookie(&head.headers, &head.method).await?.ok_or_else(|| {
+                Code::InvalidApiKey.because("send the admin token or an API key as `Authorization: Bearer TOKEN`")
+            })?,
+        };
+        match access {
+            _ if caller.is_admin() => Ok(caller),
+            Access::Admin => Err(Code::Forbidden.because("this route needs the admin token")),
+            Access::AgentAdmin if !self.agents.all().iter().any(|agent| agent.is_admin(caller.user())) => {
+                Err(Code::Forbidden.because("this route is for the admin token and for agents' admins"))
+            }
+            _ => Ok(caller),
+        }
+    }
 }
 
 async fn ready(State(api): State<Api>) -> ApiResult<&'static str> {
@@ -93,10 +107,14 @@ async fn ready(State(api): State<Api>) -> ApiResult<&'static str> {
     Ok("ok\n")
 }
 
-async fn no_route(uri: Uri) -> error::ApiError {
-    Code::NotFound.because(format!("there is no route {}; an OpenAI client's base URL ends in /v1", uri.path())).into()
+async fn no_route(State(api): State<Api>, head: Parts) -> ApiResult<()> {
+    api.caller(&head, Access::User).await?;
+    Err(Code::NotFound
+        .because(format!("there is no route {}; an OpenAI client's base URL ends in /v1", head.uri.path()))
+        .into())
 }
 
-async fn wrong_method(method: Method, uri: Uri) -> error::ApiError {
-    Code::MethodNotAllowed.because(format!("{} does not take {method}", uri.path())).into()
+async fn wrong_method(State(api): State<Api>, head: Parts) -> ApiResult<()> {
+    api.caller(&head, Access::User).await?;
+    Err(Code::MethodNotAllowed.because(format!("{} does not take {}", head.uri.path(), head.method)).into())
 }

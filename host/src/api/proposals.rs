@@ -4,16 +4,17 @@ use ax_protocol::{AgentId, Code};
 use ax_store::{Proposal, ProposalFilter, ProposalStatus};
 use axum::{
     Json,
-    extract::{FromRequestParts, Query, State},
-    http::{Uri, request::Parts},
+    extract::{FromRequestParts, State},
+    http::request::Parts,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     Api,
     error::{ApiError, ApiResult},
-    extract::{Body, Page, Segment, invalid},
+    extract::{Body, Page, Params, Segment, invalid},
 };
 use crate::{auth::Caller, identity::Decision, random};
 
@@ -31,11 +32,11 @@ impl FromRequestParts<Api> for Reviewer {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> ApiResult<Self> {
-        let forbidden = || Code::Forbidden.because("this route is for the admin token and for agents' admins");
-        let caller: Caller = parts.extensions.get().cloned().ok_or_else(forbidden)?;
+        let caller: Caller =
+            parts.extensions.get().cloned().ok_or_else(|| Code::Internal.because("nobody is calling"))?;
         let administered = api.agents.all().into_iter().filter(|agent| agent.is_admin(caller.user()));
-        let agents = (!caller.is_admin()).then(|| administered.map(|agent| agent.id.clone()).collect::<Vec<_>>());
-        if agents.as_ref().is_some_and(Vec::is_empty) { Err(forbidden().into()) } else { Ok(Self { caller, agents }) }
+        let agents = (!caller.is_admin()).then(|| administered.map(|agent| agent.id.clone()).collect());
+        Ok(Self { caller, agents })
     }
 }
 
@@ -51,14 +52,14 @@ impl Reviewer {
     }
 }
 
-#[derive(Deserialize)]
-struct Filter {
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Filter {
     agent: Option<String>,
     #[serde(default)]
     status: Wanted,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Wanted {
     #[default]
@@ -71,10 +72,9 @@ enum Wanted {
 pub(super) async fn list(
     State(api): State<Api>,
     reviewer: Reviewer,
-    uri: Uri,
+    Params(filter): Params<Filter>,
     page: Page<String>,
 ) -> ApiResult<Json<Value>> {
-    let Query(filter): Query<Filter> = Query::try_from_uri(&uri).map_err(|error| invalid(error.body_text()))?;
     let page = Page { limit: page.limit.min(MAX_PAGE), ..page };
     if page.after.as_deref().is_some_and(|id| !random::is_id(id)) {
         return Err(invalid("after: must be the previous page's `next`"));
@@ -104,7 +104,7 @@ pub(super) async fn get(State(api): State<Api>, reviewer: Reviewer, Segment(id):
     Ok(Json(describe(&reviewer.find(&api, &id).await?)))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Review {
     decision: Decision,
 }

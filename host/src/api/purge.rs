@@ -2,7 +2,9 @@
 
 use ax_git::{RepoId, ops::Purge};
 use ax_protocol::{AgentId, Code};
-use axum::{Json, extract::State};
+use ax_store::Actor;
+use axum::{Extension, Json, extract::State};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -11,15 +13,23 @@ use super::{
     error::ApiResult,
     extract::{Body, invalid},
 };
+use crate::{
+    audit::{self, deed},
+    auth::Caller,
+};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Request {
     agent: String,
 }
 
 /// Deletes what a removed agent has left. If this is cut short, calling it again does the rest.
-pub(super) async fn purge(State(api): State<Api>, Body(request): Body<Request>) -> ApiResult<Json<Value>> {
+pub(super) async fn purge(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Body(request): Body<Request>,
+) -> ApiResult<Json<Value>> {
     let agent = AgentId::new(request.agent.trim().to_lowercase());
     let is_name = |name: &str| !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-');
     if !agent.as_str().splitn(2, '/').all(is_name) {
@@ -28,6 +38,8 @@ pub(super) async fn purge(State(api): State<Api>, Body(request): Body<Request>) 
     if api.agents.get(&agent).is_ok() {
         return Err(Code::Conflict.because(format!("the agent `{agent}` still exists; delete it first")).into());
     }
+    let actor = Actor { agent: agent.to_string(), ..audit::person(caller.user()) };
+    api.gate.audit.record(deed(actor, "purge", "allowed", json!({}))).await?;
     let mut conversations = 0;
     loop {
         let sessions = api.store.some_sessions_of(&agent).await?;

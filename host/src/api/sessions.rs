@@ -7,6 +7,7 @@ use axum::{
     extract::{FromRequestParts, State},
     http::request::Parts,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -52,7 +53,7 @@ pub(super) async fn list(
     Ok(Json(json!({"sessions": sessions.iter().map(describe).collect::<Value>(), "next": next})))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct NewSession {
     #[serde(alias = "session_id")]
     id: Option<String>,
@@ -85,7 +86,7 @@ pub(super) async fn get(Owned(session): Owned) -> Json<Value> {
     Json(describe(&session))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Rename {
     title: String,
 }

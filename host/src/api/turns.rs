@@ -7,6 +7,7 @@ use axum::{
     extract::{FromRequestParts, State},
     http::request::Parts,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -82,7 +83,7 @@ pub(super) async fn undo(
     Ok(Json(json!({"id": turn.id, "undone": !commits.is_empty(), "commits": commits})))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Fork {
     #[serde(alias = "session_id")]
     id: Option<String>,

@@ -13,6 +13,7 @@ use ax_protocol::{Block, Code, Message, Part, tokens};
 use ax_store::{Place, Summary, TurnRecord};
 
 pub(crate) use self::cut::Room;
+use crate::guard::inbound;
 
 const CLOCK_STEP_MS: i64 = 5 * 60 * 1000;
 
@@ -84,7 +85,7 @@ impl Context {
 
 /// `made_at` is the turn and round for which the summary was made.
 fn lines_of(turn: &TurnRecord, time: Option<i64>, made_at: (i64, u32)) -> impl Iterator<Item = Line> {
-    let asked = turn.request.messages.len();
+    let (asked, foreign) = (turn.request.messages.len(), inbound::foreign(&turn.request.messages));
     let ending =
         turn.failure.as_ref().map(|failure| format!("[This turn ended before it was finished: {}]", failure.code));
     let ending = turn.journal.notice().map(|notice| format!("\n\n{notice}")).into_iter().chain(ending);
@@ -94,6 +95,7 @@ fn lines_of(turn: &TurnRecord, time: Option<i64>, made_at: (i64, u32)) -> impl I
     messages.enumerate().map(move |(position, mut message)| {
         let (is_request, mut prompt) = (position + 1 == asked, None);
         match &mut message {
+            message if position < foreign => inbound::mark_as_foreign(message),
             Message::User(parts) if is_request => {
                 parts.extend(time.map(|time| Part::Text(format!("[Sent at about {}]", clock(time)))));
             }

@@ -1,8 +1,10 @@
 //! Has a model write the next summary, from the last one and the messages since.
 
+use std::sync::Arc;
+
 use ax_models::{ModelId, Models, Request};
-use ax_protocol::{Code, Failure, Message, Part, TurnId, tokens};
-use ax_store::Place;
+use ax_protocol::{Code, Failure, Message, Part, tokens};
+use ax_store::{Actor, Place};
 
 use super::{Context, cut::summary_tokens};
 use crate::{
@@ -17,11 +19,11 @@ const MIN_PIECE_BYTES: usize = 512;
 
 pub(crate) struct Summariser<'a> {
     pub(crate) models: &'a Models,
-    pub(crate) meter: &'a std::sync::Arc<Meter>,
+    pub(crate) meter: &'a Arc<Meter>,
     pub(crate) limits: &'a Limits,
     pub(crate) agent: &'a Agent,
     /// Is charged for the calls.
-    pub(crate) turn: &'a TurnId,
+    pub(crate) actor: &'a Arc<Actor>,
 }
 
 impl Summariser<'_> {
@@ -64,7 +66,8 @@ impl Summariser<'_> {
         );
         let shown = format!("<summary>\n{summary}\n</summary>\n\n<new_part>\n{piece}\n</new_part>");
         let request = Request { system, messages: vec![Message::User(vec![Part::Text(shown)])], ..Request::default() };
-        match self.meter.tab(self.turn).ask(self.models, chain, &request).await?.trim() {
+        let tab = self.meter.open(self.agent, self.actor, "summary", tokens::in_text(piece)).await?;
+        match tab.ask(self.models, chain, &request).await?.trim() {
             "" => Err(Code::ProviderUnavailable.because("the model wrote an empty summary of the conversation")),
             text => Ok(text[..text.floor_char_boundary(most_bytes)].to_owned()),
         }

@@ -13,18 +13,26 @@ use ax_git_sidecar::{
     report::{Edit, Proposed},
 };
 use ax_protocol::{AgentId, Failure, IdentityFile, UserId};
-use ax_store::{Proposal, ProposalFilter, ProposalStatus, Store};
+use ax_store::{Actor, Proposal, ProposalFilter, ProposalStatus, Store};
 use serde_json::json;
 
 use super::{Identities, rules};
-use crate::{Limits, agents::Agents, random};
+use crate::{
+    Limits,
+    agents::Agents,
+    audit::{Audit, deed},
+    random,
+};
 
 /// What one user may have waiting with one agent.
 const MAX_PENDING: u32 = 100;
 const MAX_REASON_CHARS: usize = 500;
+/// How many of a change's files the audit trail names.
+const MAX_RECORDED: usize = 20;
 
 pub(crate) struct Governance {
     pub(crate) store: Store,
+    pub(crate) audit: Audit,
     pub(crate) git: Git,
     pub(crate) agents: Agents,
     pub(crate) identities: Arc<Identities>,
@@ -34,11 +42,14 @@ pub(crate) struct Governance {
 pub(crate) struct Submission<'a> {
     pub(crate) agent: &'a AgentId,
     pub(crate) user: &'a UserId,
+    pub(crate) actor: Arc<Actor>,
     /// Names the act. The same change from the same act is one proposal, however often it is submitted.
     pub(crate) source: &'a str,
     pub(crate) change: Proposed,
     pub(crate) reason: &'a str,
     pub(crate) wants_review: bool,
+    /// Whether its session holds any external content.
+    pub(crate) is_tainted: bool,
 }
 
 pub(crate) enum Verdict {
@@ -59,7 +70,23 @@ impl Governance {
     }
 
     pub(crate) async fn submit(&self, submission: Submission<'_>) -> Result<Verdict, Failure> {
-        let Submission { agent, user, source, change, reason, wants_review } = submission;
+        let (actor, edits) = (submission.actor.clone(), &submission.change.edits);
+        let files: Vec<&str> = edits.iter().take(MAX_RECORDED).map(|edit| edit.path.as_str()).collect();
+        let mut detail = json!({"files": files, "tainted": submission.is_tainted});
+        let verdict = self.judge(submission).await?;
+        let (word, field, value) = match &verdict {
+            Verdict::Unchanged => return Ok(verdict),
+            Verdict::Refused(cause) => ("refused", "cause", cause.clone()),
+            Verdict::Applied(commit) => ("applied", "commit", commit.to_string()),
+            Verdict::Held(id) => ("held", "proposal", id.clone()),
+        };
+        detail[field] = value.into();
+        self.audit.record(deed(actor, "identity_change", word, detail)).await?;
+        Ok(verdict)
+    }
+
+    async fn judge(&self, submission: Submission<'_>) -> Result<Verdict, Failure> {
+        let Submission { agent, user, source, change, reason, wants_review, is_tainted, .. } = submission;
         if let Err(cause) = self.check(agent, &change).await? {
             return Ok(Verdict::Refused(cause));
         }
@@ -67,7 +94,7 @@ impl Governance {
         if self.store.proposal(&id).await?.is_some() {
             return Ok(Verdict::Held(id));
         }
-        let is_direct = !wants_review && self.trusts(agent, user);
+        let is_direct = !wants_review && !is_tainted && self.trusts(agent, user);
         if !is_direct && self.pending(agent, Some(user)).await? >= MAX_PENDING {
             return Ok(Verdict::Refused(format!("{MAX_PENDING} of this user's proposals are already waiting")));
         }
@@ -105,6 +132,11 @@ impl Governance {
     /// The inner error is the cause of a refusal.
     async fn check(&self, agent: &AgentId, change: &Proposed) -> Result<Result<(), String>, Failure> {
         let each = change.edits.iter().try_for_each(|edit| rules::check_edit(edit, self.limits.max_identity_bytes));
+        for Edit { path, content, .. } in change.edits.iter().filter(|_| each.is_ok()) {
+            if let Err(cause) = rules::check_intent(path, content.as_ref().map_or(&[], |content| &content.0)).await {
+                return Ok(Err(cause));
+            }
+        }
         let is_written = |edit: &&Edit| edit.content.is_some() && IdentityFile::named(&edit.path).is_some();
         let written: Vec<&str> = change.edits.iter().filter(is_written).map(|edit| edit.path.as_str()).collect();
         let Some(base) = change.base.filter(|_| each.is_ok() && !written.is_empty()) else { return Ok(each) };

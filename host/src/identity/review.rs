@@ -4,15 +4,18 @@ use ax_git::ops::Replayed;
 use ax_git_sidecar::git::Message;
 use ax_protocol::{Code, Failure, UserId};
 use ax_store::{
-    Proposal,
+    Actor, Proposal,
     ProposalStatus::{Applying, Approved, Denied, Pending},
 };
 use serde::Deserialize;
 
 use super::{Governance, governance::describe};
-use crate::workspaces::{oid, paths};
+use crate::{
+    audit::{self, deed},
+    workspaces::{oid, paths},
+};
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Decision {
     Approve,
@@ -47,6 +50,10 @@ impl Governance {
             self.store.move_proposal(id, [Applying, Pending], Approved, Some(admin)).await?;
         }
         tracing::info!(proposal = id, %agent, %admin, ?decision, "proposal_decided");
-        Ok(())
+        let (actor, verdict) = (
+            Actor { agent: agent.to_string(), ..audit::person(admin) },
+            if to == Denied { "denied" } else { "approved" },
+        );
+        self.audit.record(deed(actor, "proposal", verdict, serde_json::json!({"id": id, "author": author}))).await
     }
 }

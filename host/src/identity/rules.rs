@@ -2,7 +2,10 @@
 
 use ax_git::ops::RootFile;
 use ax_git_sidecar::{layout, listing, quoted, report::Edit};
+use ax_guard::{Finding, Verdict};
 use ax_protocol::{IdentityFile, sandbox::AGENT_FOLDER};
+
+use crate::guard::inbound::scanned;
 
 pub(crate) const USER_FILE: &str = "USER.md";
 
@@ -51,6 +54,16 @@ pub(super) fn check_edit(Edit { path, content, .. }: &Edit, max_bytes: usize) ->
         }
         Some(_) if is_ruled && first != path => check_root(first, &RootFile::NotAFile, max_bytes),
         Some(content) if is_ruled => check_root(first, &RootFile::Content(content.clone()), max_bytes),
+        _ => Ok(()),
+    }
+}
+
+/// For what comes from a sandbox. An admin's push is taken at its word.
+pub(super) async fn check_intent(name: &str, content: &[u8]) -> Result<(), String> {
+    match scanned(&String::from_utf8_lossy(content)).await {
+        Some(Finding { verdict: Verdict::Block, kind }) => {
+            Err(format!("the scanner blocked {}, for {}", quoted(name.into()), kind.as_str()))
+        }
         _ => Ok(()),
     }
 }

@@ -2,11 +2,7 @@
 
 use ax_git::RepoId;
 use ax_git_sidecar::report::Proposed;
-use ax_protocol::{
-    Code, Failure, IdentityFile, ToolOutput,
-    ipc::CallRef,
-    tools::{IdentityPropose, IdentityWrite, ProposalList, Tool, UserWrite},
-};
+use ax_protocol::{Code, Failure, IdentityFile, ToolOutput, tools::IdentityWrite};
 use ax_store::{Commit, ProposalFilter};
 
 use super::{
@@ -18,21 +14,11 @@ use crate::internal::LiveTurn;
 const LISTED: u32 = 50;
 
 impl Governance {
-    pub(crate) async fn run_tool(&self, turn: &LiveTurn, call: CallRef, tool: Tool) -> Result<ToolOutput, Failure> {
-        let outcome = match tool {
-            Tool::IdentityWrite(write) => self.write_identity(turn, call, write, false).await,
-            Tool::IdentityPropose(IdentityPropose(write)) => self.write_identity(turn, call, write, true).await,
-            Tool::UserWrite(UserWrite { content, .. }) => self.write_user(turn, &content).await,
-            Tool::ProposalList(ProposalList { status }) => self.list_proposals(turn, status).await,
-            _ => return Err(Code::InvalidRequest.because("that tool does not run in the host")),
-        };
-        Ok(outcome.unwrap_or_else(|failure| ToolOutput::error(format!("It could not be done: {failure}."))))
-    }
-
-    async fn write_identity(
+    /// `source` names the call.
+    pub(crate) async fn write_identity(
         &self,
         turn: &LiveTurn,
-        call: CallRef,
+        source: &str,
         IdentityWrite { file, content, reason }: IdentityWrite,
         wants_review: bool,
     ) -> Result<ToolOutput, Failure> {
@@ -48,10 +34,12 @@ impl Governance {
         let submission = Submission {
             agent,
             user: &turn.owner,
-            source: &format!("{}/{}/{}", turn.id, call.round, call.index),
+            actor: turn.actor.clone(),
+            source,
             change: Proposed { base: Some(head), edits: vec![edit(path, &content)] },
             reason: &reason,
             wants_review,
+            is_tainted: self.store.taint(&turn.session).await?.holds_external,
         };
         Ok(match self.submit(submission).await? {
             Verdict::Refused(cause) => refused(&cause),
@@ -67,16 +55,19 @@ impl Governance {
         })
     }
 
-    async fn write_user(&self, turn: &LiveTurn, content: &str) -> Result<ToolOutput, Failure> {
-        if let Err(cause) = rules::check_text(USER_FILE, content.as_bytes(), self.limits.max_identity_bytes) {
-            return Ok(refused(&cause));
-        }
+    pub(crate) async fn check_user_notes(&self, content: &str) -> Result<(), Failure> {
+        let forbidden = |cause| Code::Forbidden.because(cause);
+        rules::check_text(USER_FILE, content.as_bytes(), self.limits.max_identity_bytes).map_err(forbidden)?;
+        rules::check_intent(USER_FILE, content.as_bytes()).await.map_err(forbidden)
+    }
+
+    pub(crate) async fn write_user(&self, turn: &LiveTurn, content: &str) -> Result<ToolOutput, Failure> {
         self.store.set_user_notes(&turn.agent.id, &turn.owner, &rules::tidied(content)).await?;
         Ok(ToolOutput::ok(format!("Applied. The new {USER_FILE} counts from the next turn.")))
     }
 
     /// An admin is told only how many others there are, since their words would reach a session that is trusted.
-    async fn list_proposals(&self, turn: &LiveTurn, status: Option<String>) -> Result<ToolOutput, Failure> {
+    pub(crate) async fn list_proposals(&self, turn: &LiveTurn, status: Option<String>) -> Result<ToolOutput, Failure> {
         let Ok(status) = serde_json::from_value(status.into()) else {
             return Ok(refused("`status` must be pending, approved or denied"));
         };

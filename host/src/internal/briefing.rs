@@ -1,6 +1,6 @@
 //! The order that starts a turn in a sandbox.
 
-use ax_protocol::{Brief, Failure, Token, Work, tokens, tools::ToolName};
+use ax_protocol::{Brief, Failure, Token, ToolLimits, Work, tokens, tools::ToolName};
 
 use super::{Ipc, LiveTurn};
 use crate::turn;
@@ -13,18 +13,29 @@ const MIN_RESULT_BYTES: usize = 1024;
 impl Ipc {
     pub(crate) async fn work(&self, turn: &LiveTurn, token: &Token) -> Result<Box<Work>, Failure> {
         let usable = turn.agent.models().find(|model| self.models.providers().get(model).is_ok());
-        let window = turn.agent.window(turn::task(&turn.request), &self.models, &self.limits);
-        let mut limits = self.limits.tools();
-        limits.result_bytes = limits.result_bytes.min(tokens::as_bytes(window / RESULT_SHARE).max(MIN_RESULT_BYTES));
+        let brief = self.brief(turn).await?.clone();
         Ok(Box::new(Work {
             turn: turn.id.clone(),
             token: token.clone(),
             agent: turn.agent.id.clone(),
-            brief: self.brief(turn).await?.clone(),
+            web: self.web.access(turn, &brief.credentials),
+            brief,
             proxy_model: usable.map(|model| model.name.clone()).unwrap_or_default(),
-            tools: ToolName::ALL.to_vec(),
-            limits,
+            tools: self.tools(turn),
+            limits: self.tool_limits(turn),
         }))
+    }
+
+    /// Those that the agent can use.
+    pub(super) fn tools(&self, turn: &LiveTurn) -> Vec<ToolName> {
+        ToolName::ALL.iter().copied().filter(|&tool| self.web.offers(&turn.agent, tool)).collect()
+    }
+
+    pub(super) fn tool_limits(&self, turn: &LiveTurn) -> ToolLimits {
+        let (window, limits) =
+            (turn.agent.window(turn::task(&turn.request), &self.models, &self.limits), self.limits.tools());
+        let share = tokens::as_bytes(window / RESULT_SHARE).max(MIN_RESULT_BYTES);
+        ToolLimits { result_bytes: limits.result_bytes.min(share), ..limits }
     }
 
     /// Read once for each turn, as it starts.
@@ -42,6 +53,7 @@ impl Ipc {
                 user_notes,
                 is_admin: agent.is_admin(owner),
                 shared_workspace: agent.workspace_of(owner).is_shared_workspace(),
+                credentials: self.web.credentials(turn),
                 budget: windows.min().unwrap_or_default() / PROMPT_SHARE,
                 ..Brief::default()
             })

@@ -1,11 +1,11 @@
 //! Handles a sandbox's actions, whichever transport brought them.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
-use ax_models::Models;
+use ax_models::{Models, Providers};
 use ax_protocol::{
     Action, Code, Failure, ToolCall, ToolOutput,
-    ipc::{Approval, CallRef, Done, Pulled},
+    ipc::{Approval, CallRef, Done, Held, Pulled},
     tools::{Effect, Tool, ToolName},
 };
 use ax_store::{Step, Store};
@@ -15,10 +15,14 @@ use tracing::Instrument;
 use super::{LiveTurn, LiveTurns, Meter, transcript::Transcript};
 use crate::{
     Limits,
+    approvals::Approvals,
+    audit::deed,
     bus::Bus,
+    guard::Guard,
     identity::Governance,
     sandboxes::local::Checkouts,
     turn::events::{self, Event, MAX_TEXT_BYTES, ToolEvent, ToolPhase},
+    web::Web,
 };
 
 /// The most of a sandbox's own account of a failure that is stored and shown.
@@ -31,25 +35,49 @@ pub(crate) struct Ipc {
     pub(crate) live: Arc<LiveTurns>,
     pub(crate) meter: Arc<Meter>,
     pub(crate) governance: Arc<Governance>,
+    pub(crate) guard: Arc<Guard>,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) web: Arc<Web>,
     /// In local mode. A pod has a sidecar instead.
     pub(crate) checkouts: Option<Arc<Checkouts>>,
     pub(crate) limits: Limits,
 }
 
 impl Ipc {
+    /// Takes the host's variables anew: its keys for models and for search.
+    pub(crate) fn take_variables(&self, variables: HashMap<String, String>) {
+        self.guard.learn_variables(&variables);
+        self.web.take_variables(&variables);
+        self.models.set_providers(Providers::from_env(variables));
+    }
+
     /// Safe to cancel and to repeat: each action is one write to its own place in the journal.
-    pub(super) async fn handle(&self, turn: &LiveTurn, id: Option<&str>, action: Action) -> Result<Value, Failure> {
+    pub(super) async fn handle(
+        &self,
+        turn: &LiveTurn,
+        id: Option<&str>,
+        action: Result<Action, Failure>,
+    ) -> Result<Value, Failure> {
         let handled = async {
-            Ok(match action {
+            Ok(match action? {
                 Action::LlmCall { round, system, tools } => json!(self.llm_call(turn, round, system, &tools).await?),
                 Action::SandboxApprove { call } => json!(self.approve(turn, call, id).await?),
-                Action::SandboxResult { call, output } => json!(self.result(turn, call, output).await?),
+                Action::SandboxResult { call, output } => json!(self.sandbox_result(turn, call, output).await?),
                 Action::HostTool { call } => json!(self.host_tool(turn, call, id).await?),
                 Action::WorkspacePull { early } => json!(self.pull(turn, early).await?),
+                Action::ApprovalTime { within_ms } => {
+                    json!(Held { ms: self.approvals.held_ms(turn, within_ms).await? })
+                }
                 Action::TurnEnd { failure } => json!(self.end(turn, failure).await),
             })
         };
-        turn.while_running(handled).instrument(tracing::info_span!("ipc", request_id = %turn.id)).await?
+        let outcome: Result<Value, Failure> =
+            turn.while_running(handled).instrument(tracing::info_span!("ipc", request_id = %turn.id)).await?;
+        // The agent's own loop makes no such request.
+        if let Err(Failure { code: Code::InvalidRequest, message, .. }) = &outcome {
+            self.guard.refused(turn, "ipc", json!({}), message).await;
+        }
+        outcome
     }
 
     async fn approve(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Approval, Failure> {
@@ -61,38 +89,61 @@ impl Ipc {
             return Ok(Approval { approved: id.is_some_and(|id| transcript.journal().approved_by(call, id)) });
         }
         tracing::info!(tool = asked.name, "tool_call");
-        let arguments = clipped(asked.input.to_string(), MAX_TEXT_BYTES);
+        let arguments = clipped(self.guard.secrets(turn).await.redact(asked.input.to_string()), MAX_TEXT_BYTES);
+        let detail =
+            json!({"tool": format!("{:.100}", asked.name), "arguments": self.guard.for_record(turn, &arguments).await});
+        self.guard.audit.note(deed(turn.actor.clone(), "tool_call", "allowed", detail));
         self.announce(turn, call, asked, ToolPhase::Start { arguments }).await;
         Ok(Approval { approved: true })
     }
 
-    async fn result(&self, turn: &LiveTurn, call: CallRef, output: ToolOutput) -> Result<Done, Failure> {
+    async fn sandbox_result(&self, turn: &LiveTurn, call: CallRef, output: ToolOutput) -> Result<Done, Failure> {
+        let Some(asked) = self.unanswered(turn, call, false).await? else { return Ok(Done {}) };
+        let text = clipped(self.guard.secrets(turn).await.redact(output.text), self.limits.tool_result_bytes);
+        let output = match Tool::parse(&asked, ToolName::ALL) {
+            Ok(tool) if tool.effect() != Effect::Host => {
+                self.guard.receive(turn, &tool, ToolOutput { text, ..output }).await?
+            }
+            // The sandbox can say why such a call did not run, but not what it gave.
+            _ => ToolOutput::error(text),
+        };
+        self.record_result(turn, call, asked, output).await
+    }
+
+    /// The arguments are the model's own, from the journal: a sandbox can't add a call or change one.
+    async fn host_tool(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Done, Failure> {
+        let Some(asked) = self.unanswered(turn, call, true).await? else { return Ok(Done {}) };
+        let tool = Tool::parse(&asked, &self.tools(turn)).ok().filter(|tool| tool.effect() == Effect::Host);
+        let tool = tool.ok_or_else(|| Code::InvalidRequest.because("that is not a call to a tool of the host"))?;
+        self.approve(turn, call, id).await?;
+        self.record_result(turn, call, asked, self.run_tool(turn, call, tool).await).await
+    }
+
+    /// `None` if the call has its result, which with `afresh` the store is asked.
+    async fn unanswered(&self, turn: &LiveTurn, call: CallRef, afresh: bool) -> Result<Option<ToolCall>, Failure> {
         let mut cached = turn.transcript.lock().await;
         let transcript = Transcript::load(&mut cached, &self.store, turn).await?;
+        if afresh {
+            transcript.refresh(&self.store, turn).await?;
+        }
         let asked = self.asked(transcript, turn, call).await?;
-        let output = ToolOutput { text: clipped(output.text, self.limits.tool_result_bytes), ..output };
+        Ok((!transcript.journal().has_result(call)).then_some(asked))
+    }
+
+    async fn record_result(
+        &self,
+        turn: &LiveTurn,
+        call: CallRef,
+        asked: ToolCall,
+        output: ToolOutput,
+    ) -> Result<Done, Failure> {
+        let mut cached = turn.transcript.lock().await;
+        let transcript = Transcript::load(&mut cached, &self.store, turn).await?;
         let phase = ToolPhase::End { output: clipped(output.text.clone(), MAX_TEXT_BYTES), is_error: output.is_error };
         if transcript.record(&self.store, turn, Step::Result { call, output }).await? {
             self.announce(turn, call, asked, phase).await;
         }
         Ok(Done {})
-    }
-
-    /// The arguments are the model's own, from the journal: a sandbox can't add a call or change one.
-    async fn host_tool(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Done, Failure> {
-        let asked = {
-            let mut cached = turn.transcript.lock().await;
-            let transcript = Transcript::load(&mut cached, &self.store, turn).await?;
-            transcript.refresh(&self.store, turn).await?;
-            if transcript.journal().has_result(call) {
-                return Ok(Done {});
-            }
-            self.asked(transcript, turn, call).await?
-        };
-        let tool = Tool::parse(&asked, ToolName::ALL).ok().filter(|tool| tool.effect() == Effect::Host);
-        let tool = tool.ok_or_else(|| Code::InvalidRequest.because("that is not a call to a tool of the host"))?;
-        self.approve(turn, call, id).await?;
-        self.result(turn, call, self.governance.run_tool(turn, call, tool).await?).await
     }
 
     async fn pull(&self, turn: &LiveTurn, early: bool) -> Result<Pulled, Failure> {
@@ -127,7 +178,7 @@ impl Ipc {
     }
 }
 
-fn clipped(mut text: String, bytes: usize) -> String {
+pub(super) fn clipped(mut text: String, bytes: usize) -> String {
     text.truncate(text.floor_char_boundary(bytes));
     text
 }

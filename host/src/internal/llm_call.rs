@@ -3,13 +3,15 @@
 
 use std::pin::pin;
 
+use ax_guard::{Literals, ReplyFilter};
 use ax_models::{Event as ModelEvent, Request};
-use ax_protocol::{Code, Failure, Reply, Usage, ipc::Calls, tokens, tools::ToolName};
+use ax_protocol::{Code, Failure, Reply, ipc::Calls, tokens, tools::ToolName};
 use ax_store::{Journal, Place, Step, Summary, TurnRequest};
 use futures::StreamExt;
 
 use super::{Ipc, LiveTurn, meter::Tab, transcript::Transcript};
 use crate::{
+    bus::{Bus, Topic},
     context::{Context, Room, summarise::Summariser},
     turn::{
         self,
@@ -33,12 +35,14 @@ impl Ipc {
         }
         if transcript.journal().reply(round).is_none() {
             self.check_next(transcript.journal(), round)?;
-            let tools: Vec<ToolName> = ToolName::ALL.iter().copied().filter(|tool| tools.contains(tool)).collect();
-            let mut tab = self.meter.tab(&turn.id);
-            let reply = self.next_reply(turn, transcript, system, &tools, &mut tab).await?;
+            let tools: Vec<ToolName> = self.tools(turn).into_iter().filter(|tool| tools.contains(tool)).collect();
+            let (reply, tab) = self.next_reply(turn, transcript, system, &tools).await?;
             if transcript.record(&self.store, turn, Step::Reply { round, reply }).await? {
-                // The recorded reply carries these tokens.
-                tab.usage = Usage::default();
+                tab.close_with_reply();
+            }
+            // The next call may be checked at another replica.
+            if turn.agent.resource.spec.budget.is_some() {
+                self.meter.settle().await?;
             }
         }
         self.check_limit(transcript.journal())?;
@@ -54,8 +58,7 @@ impl Ipc {
         transcript: &mut Transcript,
         system: String,
         tools: &[ToolName],
-        tab: &mut Tab,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<(Reply, Tab), Failure> {
         let (fixed, said) =
             (tokens::in_text(&system) + tokens::in_tools(tools), transcript::text(transcript.journal()).len());
         let TurnRequest { effort, streamed, .. } = turn.request;
@@ -76,8 +79,9 @@ impl Ipc {
                 // There is still a quarter of the window to spare, and the next call tries again.
                 (Some(Err(_)) | None, None) => {}
             }
-            (request.postscript, request.messages) = (context.postscript(), context.into_messages());
-            match self.ask(turn, &request, said, tab).await {
+            request.postscript = format!("{} {}", context.postscript(), turn.guarded.warning());
+            request.messages = context.into_messages();
+            match self.ask(turn, &request, said).await {
                 Err(failure) if failure.code == Code::ContextLengthExceeded && refusal.is_none() => {
                     refusal = Some(failure)
                 }
@@ -97,7 +101,7 @@ impl Ipc {
         let status = Event::status("compaction", "running", "Summarising the earlier part of the conversation");
         self.bus.publish(&events::of_turn(&turn.id), &status).await;
         let Self { models, meter, limits, .. } = self;
-        let summariser = Summariser { models, meter, limits, agent: &turn.agent, turn: &turn.id };
+        let summariser = Summariser { models, meter, limits, agent: &turn.agent, actor: &turn.actor };
         let text = summariser.summarise(context, until, window).await?;
         let round = transcript.journal().replies().len() as u32;
         tracing::info!(until_turn = until.turn, window, "compacted");
@@ -122,32 +126,71 @@ impl Ipc {
     }
 
     /// Calls the model and publishes its text, which goes on from byte `said` of the turn's answer.
-    async fn ask(&self, turn: &LiveTurn, request: &Request, said: usize, tab: &mut Tab) -> Result<Reply, Failure> {
-        let topic = events::of_turn(&turn.id);
+    async fn ask(&self, turn: &LiveTurn, request: &Request, said: usize) -> Result<(Reply, Tab), Failure> {
+        let mut tab = self.meter.open(&turn.agent, &turn.actor, "llm_call", 0).await?;
+        let (secrets, canary) = (self.guard.secrets(turn).await, &turn.guarded.canary_forms);
+        let filter = || ReplyFilter::new(secrets.clone(), canary.clone());
+        // Models do think about their prompt, so there the canary is only hidden.
+        let (mut text, mut thinking) = (filter(), ReplyFilter::new(secrets.and(canary), Literals::default()));
+        let mut answer = Publisher { bus: &self.bus, topic: events::of_turn(&turn.id), said, at: said };
         let mut stream = pin!(self.models.stream(turn.agent.chain(turn::task(&turn.request)), request));
-        let mut at = said;
         while let Some(event) = stream.next().await {
             tab.follow(&event);
             match event {
-                ModelEvent::Done(reply) => return reply,
+                ModelEvent::Done(reply) => {
+                    let mut reply = reply?;
+                    self.guard.vet(turn, filter(), &mut reply).await?;
+                    if request.streamed {
+                        answer.thinking(thinking.finish()).await;
+                        answer.rest_of(&reply.text()).await;
+                    }
+                    return Ok((reply, tab));
+                }
                 ModelEvent::Spent { .. } | ModelEvent::Abandoned => {}
                 _ if !request.streamed => {}
-                ModelEvent::Accepted => self.bus.publish(&topic, &Event::Accepted).await,
-                ModelEvent::Thinking(text) => self.bus.publish(&topic, &Event::Thinking { text }).await,
-                ModelEvent::Text(mut text) => {
-                    if at == said && said > 0 {
-                        text.insert_str(0, transcript::SEPARATOR);
-                    }
-                    let mut rest = text.as_str();
-                    while !rest.is_empty() {
-                        let (piece, later) = rest.split_at(rest.floor_char_boundary(MAX_TEXT_BYTES));
-                        self.bus.publish(&topic, &Event::Text { at, text: piece.to_owned() }).await;
-                        (at, rest) = (at + piece.len(), later);
-                    }
+                ModelEvent::Accepted => self.bus.publish(&answer.topic, &Event::Accepted).await,
+                ModelEvent::Thinking(piece) => answer.thinking(thinking.push(&piece)).await,
+                ModelEvent::Text(piece) => {
+                    answer.thinking(thinking.finish()).await;
+                    answer.text(&text.push(&piece)).await;
                 }
             }
         }
         Err(Code::Internal.because("the model call ended without an outcome"))
+    }
+}
+
+/// Publishes one reply.
+struct Publisher<'a> {
+    bus: &'a Bus,
+    topic: Topic<Event>,
+    /// The bytes of the turn's answer before this reply, and until now.
+    said: usize,
+    at: usize,
+}
+
+impl Publisher<'_> {
+    async fn thinking(&self, text: String) {
+        if !text.is_empty() {
+            self.bus.publish(&self.topic, &Event::Thinking { text }).await;
+        }
+    }
+
+    async fn text(&mut self, text: &str) {
+        let is_first = self.at == self.said && self.said > 0 && !text.is_empty();
+        let text = [if is_first { transcript::SEPARATOR } else { "" }, text].concat();
+        let mut rest = text.as_str();
+        while !rest.is_empty() {
+            let (piece, later) = rest.split_at(rest.floor_char_boundary(MAX_TEXT_BYTES));
+            self.bus.publish(&self.topic, &Event::Text { at: self.at, text: piece.to_owned() }).await;
+            (self.at, rest) = (self.at + piece.len(), later);
+        }
+    }
+
+    /// What the filter has held back of the reply's whole text.
+    async fn rest_of(&mut self, whole: &str) {
+        let sent = (self.at - self.said).saturating_sub(if self.said > 0 { transcript::SEPARATOR.len() } else { 0 });
+        self.text(whole.get(sent..).unwrap_or_default()).await;
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a sandbox can reach: `/internal/*`, and the same IPC over a Unix socket.
 
 mod briefing;
+mod host_tools;
 mod ipc;
 mod llm_call;
 mod llm_proxy;

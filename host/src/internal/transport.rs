@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc};
 
 use ax_protocol::{
     Failure, Order,
-    ipc::{Frame, HEARTBEAT_INTERVAL, Request},
+    ipc::{Frame, HEARTBEAT_INTERVAL, Received},
 };
 use axum::{
     body::Body,
@@ -65,14 +65,13 @@ pub(crate) fn streamed(frames: impl Stream<Item = Frame> + Send + 'static) -> Re
 /// `POST /internal/ipc`. A call that outlasts the first heartbeat becomes a stream of lines with status 200.
 pub(super) async fn over_http(State(ipc): State<Arc<Ipc>>, headers: HeaderMap, body: Body) -> Response {
     let accepted = async {
-        let turn = ipc.live.authenticate(http::bearer(&headers).as_ref()).await.map_err(|failure| (None, failure))?;
-        let (bytes, permit) =
-            turn.read_body(body, ipc.limits.max_body_bytes).await.map_err(|failure| (None, failure))?;
-        Ok((turn, Request::parse(&bytes)?, permit))
+        let turn = ipc.live.authenticate(http::bearer(&headers).as_ref(), "ipc").await?;
+        let (bytes, permit) = turn.read_body(body, ipc.limits.max_body_bytes).await?;
+        Ok((turn, Received::parse(&bytes), permit))
     };
-    let (turn, Request { id, action, .. }, permit) = match accepted.await {
+    let (turn, Received { id, action, .. }, permit) = match accepted.await {
         Ok(accepted) => accepted,
-        Err((id, failure)) => return whole(Frame::Reply { id, result: Err(failure) }),
+        Err(failure) => return whole(Frame::Reply { id: None, result: Err(failure) }),
     };
     let mut frames = Box::pin(frames(id.clone(), async move {
         let _in_memory = permit;
@@ -100,7 +99,7 @@ pub(crate) async fn over_socket(ipc: Arc<Ipc>, socket: UnixStream, mut orders: m
             if calls.len() >= CONCURRENT_CALLS {
                 calls.join_next().await;
             }
-            calls.spawn(answer(ipc.clone(), Request::parse(&bytes), reply_sender.clone()));
+            calls.spawn(answer(ipc.clone(), Received::parse(&bytes), reply_sender.clone()));
         }
     };
     let write = async {
@@ -118,11 +117,12 @@ pub(crate) async fn over_socket(ipc: Arc<Ipc>, socket: UnixStream, mut orders: m
     }
 }
 
-async fn answer(ipc: Arc<Ipc>, request: Result<Request, (Option<String>, Failure)>, replies: mpsc::Sender<Frame>) {
-    let id = request.as_ref().map_or_else(|(id, _)| id.clone(), |request| request.id.clone());
-    let mut frames = std::pin::pin!(frames(id, async move {
-        let Request { id, token, action } = request.map_err(|(_, failure)| failure)?;
-        let turn = ipc.live.authenticate(token.as_ref()).await?;
+async fn answer(ipc: Arc<Ipc>, Received { id, token, action }: Received, replies: mpsc::Sender<Frame>) {
+    let mut frames = std::pin::pin!(frames(id.clone(), async move {
+        let turn = match (ipc.live.authenticate(token.as_ref(), "ipc").await, &action) {
+            (Err(_), Err(unreadable)) => return Err(unreadable.clone()),
+            (turn, _) => turn?,
+        };
         ipc.handle(&turn, id.as_deref(), action).await
     }));
     // Sending fails only once the socket has closed, and a heartbeat that finds no room is not needed.

@@ -6,10 +6,11 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use ax_protocol::{Brief, Code, Failure, SandboxId, SessionId, Token, TurnId, UserId};
-use ax_store::{RunningTurn, Store, Tenancy, TurnRequest};
+use ax_store::{Actor, RunningTurn, Store, Tenancy, TurnRequest};
 use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::{
     sync::{OnceCell, OwnedSemaphorePermit, Semaphore},
     time::Instant,
@@ -20,13 +21,20 @@ use super::transcript::Transcript;
 use crate::{
     Limits,
     agents::{Agent, Agents},
+    audit::{Audit, deed},
     auth,
     bus::Subscription,
+    guard::Guarded,
     http, random,
+    web::LastPage,
 };
 
 const PREFIX: &str = "axt_";
 const RECHECK: Duration = Duration::from_secs(3);
+/// The connections that one turn may have to one replica's web proxy.
+const MAX_CONNECTIONS: usize = 256;
+/// A dead token's use is put on record once in this time.
+const REPLAY_MEMORY: Duration = Duration::from_secs(60);
 
 /// `axt_TURN_SECRET`. The store has only its hash.
 pub(crate) struct TurnToken {
@@ -63,9 +71,13 @@ pub(crate) struct LiveTurn {
     pub(crate) session: SessionId,
     pub(crate) agent: Arc<Agent>,
     pub(crate) owner: UserId,
-    pub(super) number: i64,
+    pub(crate) number: i64,
+    pub(crate) request: TurnRequest,
+    pub(crate) actor: Arc<Actor>,
+    pub(crate) guarded: Guarded,
+    pub(crate) last_page: LastPage,
+    pub(crate) connections: Arc<Semaphore>,
     pub(super) brief: OnceCell<Brief>,
-    pub(super) request: TurnRequest,
     /// Held for the length of each IPC call, so that a retry waits for the call that it repeats.
     pub(super) transcript: tokio::sync::Mutex<Option<Transcript>>,
     token_hash: String,
@@ -82,7 +94,7 @@ impl LiveTurn {
     }
 
     /// Runs `work`, but drops it as soon as the turn ends.
-    pub(super) async fn while_running<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+    pub(crate) async fn while_running<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
         self.ended.run_until_cancelled(work).await.ok_or_else(dead_token)
     }
 
@@ -120,14 +132,27 @@ struct Entry {
 
 pub(crate) struct LiveTurns {
     store: Store,
+    audit: Audit,
     agents: Agents,
     limits: Limits,
     known: Arc<Mutex<HashMap<TurnId, Entry>>>,
+    replays: Mutex<HashMap<(TurnId, &'static str), Instant>>,
+}
+
+fn actor(id: &TurnId, turn: &RunningTurn) -> Arc<Actor> {
+    let (chain, agent, user) = (turn.session.to_string(), turn.agent.to_string(), turn.owner.to_string());
+    Arc::new(Actor { chain, agent, user, session: turn.name.clone(), turn: id.to_string() })
 }
 
 impl LiveTurns {
-    pub(crate) fn new(store: Store, agents: Agents, limits: Limits, mut ended: Subscription<TurnId>) -> Arc<Self> {
-        let live = Arc::new(Self { store, agents, limits, known: Arc::default() });
+    pub(crate) fn new(
+        store: Store,
+        audit: Audit,
+        agents: Agents,
+        limits: Limits,
+        mut ended: Subscription<TurnId>,
+    ) -> Arc<Self> {
+        let live = Arc::new(Self { store, audit, agents, limits, known: Arc::default(), replays: Mutex::default() });
         let revoker = live.clone();
         tokio::spawn(async move {
             loop {
@@ -137,15 +162,23 @@ impl LiveTurns {
         live
     }
 
-    pub(crate) async fn authenticate(&self, token: Option<&Token>) -> Result<Arc<LiveTurn>, Failure> {
+    /// `route` says, for the audit trail, where a token that is dead was tried.
+    pub(crate) async fn authenticate(
+        &self,
+        token: Option<&Token>,
+        route: &'static str,
+    ) -> Result<Arc<LiveTurn>, Failure> {
         let token = token.and_then(TurnToken::parse).ok_or_else(dead_token)?;
         let hash = token.hash();
         if let Some(turn) = self.known.lock().get(token.turn()).and_then(|entry| entry.turn.clone()) {
             return if turn.token_hash == hash { Ok(turn) } else { Err(dead_token()) };
         }
         let ended = self.watch(token.turn());
-        let stored = self.store.running_turn(token.turn(), &hash).await?;
-        let stored = stored.filter(|_| !ended.is_cancelled()).ok_or_else(dead_token)?;
+        let (stored, is_running) = self.store.turn_of_token(token.turn(), &hash).await?.ok_or_else(dead_token)?;
+        if !is_running || ended.is_cancelled() {
+            self.record_replay(token.turn(), &stored, route).await;
+            return Err(dead_token());
+        }
         let agent = self.agents.get(&stored.agent)?;
         Ok(self.remember(&token, stored, agent, ended))
     }
@@ -164,6 +197,19 @@ impl LiveTurns {
         }
     }
 
+    async fn record_replay(&self, id: &TurnId, turn: &RunningTurn, route: &'static str) {
+        let is_news = {
+            let mut replays = self.replays.lock();
+            replays.retain(|_, at| at.elapsed() < REPLAY_MEMORY);
+            replays.insert((id.clone(), route), Instant::now()).is_none()
+        };
+        if is_news {
+            let detail = json!({"route": route, "cause": "the token's turn has ended"});
+            // It is refused even if this fails.
+            self.audit.record(deed(actor(id, turn), "turn_token", "refused", detail)).await.ok();
+        }
+    }
+
     fn remember(
         &self,
         token: &TurnToken,
@@ -171,7 +217,8 @@ impl LiveTurns {
         agent: Arc<Agent>,
         ended: CancellationToken,
     ) -> Arc<LiveTurn> {
-        let RunningTurn { session, number, owner, request, .. } = stored;
+        let actor = actor(token.turn(), &stored);
+        let RunningTurn { session, origin, number, owner, request, .. } = stored;
         let body_budget = Semaphore::new(2 * self.limits.max_body_bytes).into();
         let (id, token_hash) = (token.turn().clone(), token.hash());
         let turn = Arc::new(LiveTurn {
@@ -180,6 +227,10 @@ impl LiveTurns {
             agent,
             owner,
             number,
+            actor,
+            guarded: Guarded::new(&origin),
+            last_page: LastPage::default(),
+            connections: Semaphore::new(MAX_CONNECTIONS).into(),
             brief: OnceCell::new(),
             request,
             transcript: None.into(),

@@ -5,16 +5,21 @@ use std::time::Duration;
 use anyhow::Context;
 use ax_git::Git;
 use ax_kubernetes::{Cluster, Scope};
-use ax_protocol::sandbox::{INTERNAL_PORT, PROBE_PORT};
+use ax_protocol::sandbox::{INTERNAL_PORT, PROBE_PORT, WEB_PROXY_PORT};
 use ax_store::Store;
 use axum::Router;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::server::{self, Servers, Signals};
+use super::{
+    Shared,
+    server::{self, Servers, Signals},
+    variable,
+};
 use crate::{
-    Limits,
     agents::{self, Agents},
     bus::{self, Bus},
+    credentials::Credentials,
+    guard::sealed,
     sandboxes::cluster::Pods,
     steward::{
         Steward,
@@ -54,36 +59,43 @@ pub struct Options {
     #[command(flatten)]
     providers: providers::Options,
     #[command(flatten)]
-    limits: Limits,
+    shared: Shared,
 }
 
 /// Serves until told to stop.
 pub async fn serve(options: Options) -> anyhow::Result<()> {
+    let [key, earlier] = ["AX_SECRET_KEY", "AX_SECRET_KEY_PREVIOUS"].map(|name| variable(name).unwrap_or_default());
+    let (vault, shared) = (sealed::vault(&key, &earlier)?, &options.shared);
     let store =
         patiently("PostgreSQL", async || Ok(Store::postgres(options.database_url.expose_secret()).await?)).await?;
     let nats = patiently("NATS", async || bus::connect_nats(options.nats_url.expose_secret()).await).await?;
     let kube = kube::Client::try_default().await.context("can't reach Kubernetes; on one machine, use `ax serve`")?;
     let (cluster, agents) = (Cluster::new(kube, options.scope, "ax-host"), Agents::default());
-    agents::cluster::follow(&cluster, agents.clone()).await;
+    let ((), (credentials, credential_cache)) =
+        tokio::join!(agents::cluster::follow(&cluster, agents.clone()), Credentials::watch(&cluster));
+    let authority = sealed::open(&store, &vault, true).await?;
 
     let signals = Signals::new()?;
     let (internal, public) = (Servers::default(), Servers::default());
     let git = Git::remote(&options.git_url, options.git_token).context("setting up the git server's client")?;
-    let workspaces = super::git_side(store, Bus::Nats(nats.clone()), git, &agents, options.limits).await;
-    let (ipc, turn_routes) = super::inner_side(&workspaces, None, &agents, super::providers()).await?;
-    let secret = ProviderSecret::follow(&cluster, options.providers, ipc.models.clone()).await;
+    let workspaces = super::git_side(store, Bus::Nats(nats.clone()), git, &agents, shared.limits).await;
+    let ipc = super::inner_side(&workspaces, None, credentials.into(), authority, shared).await?;
+    let (turn_routes, proxy_routes) = super::inner_routes(&ipc, &internal);
+    let secret = ProviderSecret::follow(&cluster, options.providers, ipc.clone()).await;
     let closing = internal.closing.clone();
     let pods = Pods::new(ipc.clone(), workspaces.clone(), agents.clone(), nats, cluster.clone(), closing);
-    let (pipeline, routes) = super::outer_side(&ipc, workspaces, agents.clone(), pods.clone(), &options.admin_token)?;
+    let (api, routes) = super::outer_side(&ipc, workspaces, pods.clone(), &options.admin_token, vault, shared)?;
+    let pipeline = api.pipeline;
     tokio::spawn(pipeline.clone().sweep());
-    let steward = Steward::new(cluster, agents, pods.clone(), pipeline.clone(), secret).await;
+    let steward = Steward::new(cluster, agents, pods.clone(), pipeline.clone(), secret, credential_cache).await;
 
     let listen =
         async |port: u16| server::tcp(&std::net::SocketAddr::new(options.bind_address, port).to_string()).await;
     // The probe port opens first: a closed one would look to a pod like proof of isolation.
     internal.serve(listen(PROBE_PORT).await?, Router::new());
     internal.serve_with_peers(listen(INTERNAL_PORT).await?, turn_routes.merge(pods.routes()));
-    public.serve(listen(PUBLIC_PORT).await?, routes);
+    internal.serve(listen(WEB_PROXY_PORT).await?, proxy_routes);
+    public.serve_with_peers(listen(PUBLIC_PORT).await?, routes);
     tracing::info!("listening");
     let steward = tokio::spawn(steward.run(public.closing.clone()));
     server::drain_on_signal(signals, &pipeline, public, internal).await;

@@ -11,15 +11,15 @@ use std::{
 };
 
 use anyhow::Context;
-
-use secrecy::SecretString;
 use tokio::net::UnixListener;
 
 use crate::random;
 
 pub const ADMIN_TOKEN_FILE: &str = "admin-token";
+pub(super) const SECRET_KEY_FILE: &str = "secret-key";
 /// Serves `/internal/*`, in the runtime folder.
 pub(crate) const INTERNAL_SOCKET: &str = "internal.sock";
+pub(crate) const WEB_PROXY_SOCKET: &str = "web-proxy.sock";
 /// Sockets and warm sandboxes' folders. It is emptied at each start, so its name is one that nobody else uses.
 const RUNTIME: &str = "ax-runtime";
 const CHECKOUTS: &str = "checkouts";
@@ -58,16 +58,16 @@ impl DataDir {
         private_file(&path).map(|_| path)
     }
 
-    /// Made once, and then kept.
-    pub(super) fn admin_token(&self) -> io::Result<SecretString> {
-        let mut file = private_file(&self.root.join(ADMIN_TOKEN_FILE))?;
+    /// Made once, as `prefix` and 64 hex digits, and then kept.
+    pub(super) fn secret(&self, name: &str, prefix: &str) -> io::Result<String> {
+        let mut file = private_file(&self.root.join(name))?;
         let mut token = io::read_to_string(&file)?;
         if token.trim().is_empty() {
-            token = format!("axa_{}\n", random::secret());
+            token = format!("{prefix}{}\n", random::secret());
             file.write_all(token.as_bytes())?;
             file.sync_all()?;
         }
-        Ok(token.into())
+        Ok(token)
     }
 
     pub(crate) fn checkouts(&self) -> PathBuf {

@@ -13,17 +13,21 @@ use ax_git::{Git, Server};
 use ax_models::{ModelId, Providers};
 use ax_store::Store;
 use axum::serve::Listener;
+use ipnet::{Ipv4Net, Ipv6Net};
 use secrecy::SecretString;
 use tokio::net::{UnixListener, UnixStream};
 
 use super::{
-    data_dir::{self, ADMIN_TOKEN_FILE, DataDir, INTERNAL_SOCKET},
+    Shared,
+    data_dir::{self, ADMIN_TOKEN_FILE, DataDir, INTERNAL_SOCKET, SECRET_KEY_FILE, WEB_PROXY_SOCKET},
     server::{self, Servers, Signals},
+    variable,
 };
 use crate::{
-    Limits,
     agents::{self, Agents, Task},
     bus::{self, Bus},
+    credentials::Credentials,
+    guard::sealed,
     sandboxes::local::{Bubblewrap, Checkouts, LocalSandboxes},
 };
 
@@ -50,7 +54,7 @@ pub struct Options {
     #[arg(long, value_name = "KIND", default_value = "auto")]
     sandbox: SandboxKind,
     #[command(flatten)]
-    limits: Limits,
+    shared: Shared,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -59,22 +63,21 @@ enum SandboxKind {
     Bubblewrap,
 }
 
-/// Secrets are read from the environment only, since anyone on the machine can read a command line.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
 /// Serves until told to stop. `agent_program` must run the agent when given the argument `agent`.
-pub async fn serve(options: Options, agent_program: &Path) -> anyhow::Result<()> {
+pub async fn serve(mut options: Options, agent_program: &Path) -> anyhow::Result<()> {
     let signals = Signals::new()?;
-    let providers = super::providers();
-    let agents = load_agents(&options, &providers)?;
+    let credentials = Arc::new(Credentials::Files(Default::default()));
+    let agents = load_agents(&options, credentials.clone())?;
+    // Whoever writes the Agents here also runs the host, and so needs no ceiling.
+    if options.shared.egress_private_cidrs.is_empty() {
+        options.shared.egress_private_cidrs = vec![Ipv4Net::default().into(), Ipv6Net::default().into()];
+    }
     let root = data_dir::locate(options.data_dir.clone())?;
     let dir = Arc::new(DataDir::open(&root).with_context(|| format!("can't use the data folder {}", root.display()))?);
     let (admin_token, token_source): (SecretString, String) = match variable("AX_ADMIN_TOKEN") {
         Some(token) => (token.into(), "$AX_ADMIN_TOKEN".into()),
         None => (
-            dir.admin_token().context("can't keep the admin token")?,
+            dir.secret(ADMIN_TOKEN_FILE, "axa_").context("can't keep the admin token")?.into(),
             dir.root().join(ADMIN_TOKEN_FILE).display().to_string(),
         ),
     };
@@ -88,44 +91,57 @@ pub async fn serve(options: Options, agent_program: &Path) -> anyhow::Result<()>
     let repositories = Server::start(dir.repositories());
     repositories.check().await.context("ax keeps files in git; install git 2.36 or later")?;
 
-    let workspaces =
-        super::git_side(open_store(&dir).await?, bus, Git::local(repositories.clone()), &agents, options.limits).await;
+    let (store, shared, chosen_key) = (open_store(&dir).await?, &options.shared, variable("AX_SECRET_KEY"));
+    let key =
+        chosen_key.clone().map_or_else(|| dir.secret(SECRET_KEY_FILE, ""), Ok).context("can't keep the secret key")?;
+    // The folder's own key counts as an earlier one, so that choosing a key takes nothing more.
+    let earlier = [variable("AX_SECRET_KEY_PREVIOUS"), fs::read_to_string(dir.root().join(SECRET_KEY_FILE)).ok()];
+    let vault = sealed::vault(&key, &earlier.map(Option::unwrap_or_default).join(","))?;
+    let authority = sealed::open(&store, &vault, chosen_key.is_some()).await?;
+
+    let workspaces = super::git_side(store, bus, Git::local(repositories.clone()), &agents, shared.limits).await;
     let checkouts = Checkouts::start(dir.clone(), repositories, workspaces.clone(), bubblewrap.owner()).await;
     let checkouts = checkouts.context("can't read the files that the last run left")?;
-    let (ipc, internal_routes) = super::inner_side(&workspaces, Some(checkouts.clone()), &agents, providers).await?;
+    let ipc = super::inner_side(&workspaces, Some(checkouts.clone()), credentials, authority, shared).await?;
+    ipc.guard.learn(&key);
     let (internal, public) = (Servers::default(), Servers::default());
-    internal.serve(
-        dir.listen(INTERNAL_SOCKET).context("can't open the sandboxes' socket; local mode needs Linux")?,
-        internal_routes,
-    );
+    let (turn_routes, proxy_routes) = super::inner_routes(&ipc, &internal);
+    for (socket, routes) in [(INTERNAL_SOCKET, turn_routes), (WEB_PROXY_SOCKET, proxy_routes)] {
+        internal.serve(dir.listen(socket).context("can't open the sandboxes' socket; local mode needs Linux")?, routes);
+    }
     let sandboxes = LocalSandboxes::start(bubblewrap, dir, ipc.clone(), checkouts, agents.clone()).await?;
-    let (pipeline, routes) = super::outer_side(&ipc, workspaces, agents.clone(), sandboxes.clone(), &admin_token)?;
+    let (api, routes) = super::outer_side(&ipc, workspaces, sandboxes.clone(), &admin_token, vault, shared)?;
 
     let mut urls = Vec::new();
     if let Some(address) = options.listen.as_deref().or(options.socket.is_none().then_some(DEFAULT_ADDRESS)) {
         let listener =
             server::tcp(address).await.map_err(|error| anyhow!("{error:#}; choose another address with --listen"))?;
         urls.push(format!("http://{}", listener.local_addr()?));
-        public.serve(listener, routes.clone());
+        public.serve_with_peers(listener, routes.clone());
     }
     if let Some(path) = &options.socket {
         public.serve(unix(path).await.with_context(|| format!("can't listen on {}", path.display()))?, routes);
         urls.push(format!("unix:{}", path.display()));
     }
     let names: Vec<String> = agents.all().iter().map(|agent| agent.id.to_string()).collect();
-    println!(
+    let mut banner = format!(
         "ax is listening on {}\n  agents:       {}\n  admin token:  {token_source}",
         urls.join(" and "),
         names.join(", ")
     );
+    let own = urls.into_iter().find(|url| url.starts_with("http"));
+    if let Some(base) = shared.public_url.as_ref().map(|url| url.origin().ascii_serialization()).or(own) {
+        banner += &format!("\n  sign in once: {base}/auth/link?token={}", api.gate.make_link().await?.expose());
+    }
+    println!("{banner}");
 
-    server::drain_on_signal(signals, &pipeline, public, internal).await;
+    server::drain_on_signal(signals, &api.pipeline, public, internal).await;
     sandboxes.shut_down().await;
     options.socket.map_or(Ok(()), fs::remove_file).context("can't remove the socket")
 }
 
-fn load_agents(options: &Options, providers: &Providers) -> anyhow::Result<Agents> {
-    let agents = Agents::default();
+fn load_agents(options: &Options, credentials: Arc<Credentials>) -> anyhow::Result<Agents> {
+    let (agents, providers) = (Agents::default(), Providers::from_env(super::variables()));
     if options.files.is_empty() {
         let model = options.model.clone().or_else(|| providers.default_model()).context(
             "no model key is set. Export one and start again, for example:
@@ -135,7 +151,7 @@ For a model of your own, name it: ax serve --model ollama/MODEL, or --model NAME
         let models = ax_crds::Models { default: vec![ModelName(model.to_string())], ..Default::default() };
         agents.replace([ax_crds::Agent::new("main", AgentSpec { models, ..Default::default() })]);
     } else {
-        agents::files::follow(options.files.clone(), agents.clone())?;
+        agents::files::follow(options.files.clone(), agents.clone(), credentials)?;
     }
     let all = agents.all();
     let faults = all.iter().filter_map(|agent| {

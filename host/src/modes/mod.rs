@@ -7,75 +7,177 @@ pub mod git_server;
 pub mod local;
 mod server;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Context;
+use ax_egress::{Dialler, Route};
 use ax_git::Git;
+use ax_guard::Vault;
 use ax_models::{Models, Providers};
 use ax_store::Store;
 use axum::Router;
-use secrecy::SecretString;
+use ipnet::IpNet;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use self::server::Servers;
 use crate::{
     Limits,
     agents::Agents,
     api::{self, Api},
-    auth::Keys,
+    approvals::Approvals,
+    audit::Audit,
+    auth::{
+        self, Failures, Gate,
+        oidc::{self, Oidc},
+    },
     bus::Bus,
+    credentials::Credentials,
+    guard::Guard,
     identity::{Governance, Identities},
     internal::{self, Ipc, LiveTurns, LlmProxy, Meter},
     sandboxes::{Sandboxes, local::Checkouts},
     turn::{Pipeline, events},
+    web::{Web, proxy::Proxy},
     workspaces::Workspaces,
 };
 
-fn providers() -> Providers {
-    let text =
-        |(name, value): (std::ffi::OsString, std::ffi::OsString)| name.into_string().ok().zip(value.into_string().ok());
-    Providers::from_env(std::env::vars_os().filter_map(text))
+/// The settings that both modes have.
+#[derive(Clone, Debug, clap::Args)]
+struct Shared {
+    /// Where people reach ax, for links and sign-in [default: as each request has it]
+    #[arg(long, env = "AX_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<url::Url>,
+    /// The private addresses that an Agent's egress.allowPrivate may reach [default: any locally, none in a cluster]
+    #[arg(long, env = "AX_EGRESS_PRIVATE_CIDRS", value_name = "CIDRS", value_delimiter = ',')]
+    egress_private_cidrs: Vec<IpNet>,
+    /// Where to connect instead, for some hosts, as PATTERN=HOST:PORT
+    #[arg(long, env = "AX_EGRESS_ROUTES", value_name = "ROUTES", value_delimiter = ',')]
+    egress_routes: Vec<Route>,
+    #[command(flatten)]
+    oidc: oidc::Options,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+/// Secrets are read from the environment only, since anyone on the machine can read a command line.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn variables() -> HashMap<String, String> {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 /// What keeps files and identities in git.
 async fn git_side(store: Store, bus: Bus, git: Git, agents: &Agents, limits: Limits) -> Arc<Workspaces> {
-    let identities = Identities::new(store.clone(), git.clone());
+    let (identities, audit) = (Identities::new(store.clone(), git.clone()), Audit::start(store.clone()));
     identities.clone().follow(agents.clone()).await;
-    let governance = Governance { store: store.clone(), git: git.clone(), agents: agents.clone(), identities, limits };
+    let governance =
+        Governance { store: store.clone(), audit, git: git.clone(), agents: agents.clone(), identities, limits };
     Arc::new(Workspaces { store, bus, git, governance: governance.into(), limits })
 }
 
-/// What sandboxes call, and its routes.
+/// What sandboxes call.
 async fn inner_side(
     workspaces: &Workspaces,
     checkouts: Option<Arc<Checkouts>>,
-    agents: &Agents,
-    providers: Providers,
-) -> anyhow::Result<(Arc<Ipc>, Router)> {
+    credentials: Arc<Credentials>,
+    authority: ax_egress::Authority,
+    shared: &Shared,
+) -> anyhow::Result<Arc<Ipc>> {
+    // The scanner's patterns are compiled now, not in the first turn.
+    tokio::task::spawn_blocking(|| (ax_guard::scan(""), ax_guard::external::wrap("", "")));
     let (store, bus, limits) = (workspaces.store.clone(), workspaces.bus.clone(), workspaces.limits);
-    let models = Arc::new(Models::new(providers, limits.model_calls()).context("setting up TLS")?);
-    let live = LiveTurns::new(store.clone(), agents.clone(), limits, bus.subscribe(&events::ended()).await?);
-    let meter = Meter::start(store.clone());
-    let proxy = LlmProxy { models: models.clone(), live: live.clone(), meter: meter.clone(), limits };
-    let ipc =
-        Arc::new(Ipc { store, bus, models, live, meter, governance: workspaces.governance.clone(), checkouts, limits });
-    Ok((ipc.clone(), internal::routes(ipc, proxy.into())))
+    let governance = workspaces.governance.clone();
+    let (audit, agents) = (governance.audit.clone(), governance.agents.clone());
+    let models = Arc::new(Models::new(Providers::from_env([]), limits.model_calls()).context("setting up TLS")?);
+    let live =
+        LiveTurns::new(store.clone(), audit.clone(), agents.clone(), limits, bus.subscribe(&events::ended()).await?);
+    let meter = Meter::start(store.clone(), audit.clone(), limits);
+    let guard = Arc::new(Guard {
+        store: store.clone(),
+        audit: audit.clone(),
+        models: models.clone(),
+        meter: meter.clone(),
+        credentials,
+        own_secrets: Default::default(),
+    });
+    let approvals = Arc::new(Approvals {
+        store: store.clone(),
+        bus: bus.clone(),
+        audit,
+        guard: guard.clone(),
+        agents: agents.clone(),
+        limits,
+    });
+    let dialler = Dialler::new(shared.egress_private_cidrs.clone(), shared.egress_routes.clone());
+    let web = Web {
+        dialler,
+        authority,
+        engine: Default::default(),
+        agents,
+        guard: guard.clone(),
+        approvals: approvals.clone(),
+    };
+    let ipc = Ipc { store, bus, models, live, meter, governance, guard, approvals, web: web.into(), checkouts, limits };
+    ipc.take_variables(variables());
+    Ok(ipc.into())
 }
 
-/// What clients call, and its routes.
+/// The routes of `/internal/*`, and those of the web proxy.
+fn inner_routes(ipc: &Arc<Ipc>, servers: &Servers) -> (Router, Router) {
+    let Ipc { models, live, meter, guard, web, limits, .. } = &**ipc;
+    let models = LlmProxy {
+        models: models.clone(),
+        live: live.clone(),
+        meter: meter.clone(),
+        guard: guard.clone(),
+        limits: *limits,
+    };
+    let web = Proxy {
+        web: web.clone(),
+        live: live.clone(),
+        tunnels: servers.tasks.clone(),
+        closing: servers.closing.clone(),
+    };
+    (internal::routes(ipc.clone(), models.into()), web.routes())
+}
+
+/// What clients call.
 fn outer_side(
     ipc: &Ipc,
     workspaces: Arc<Workspaces>,
-    agents: Agents,
     sandboxes: Arc<dyn Sandboxes>,
     admin_token: &SecretString,
-) -> anyhow::Result<(Arc<Pipeline>, Router)> {
+    vault: Vault,
+    shared: &Shared,
+) -> anyhow::Result<(Api, Router)> {
+    let admin_token = admin_token.expose_secret().trim();
+    anyhow::ensure!(!admin_token.is_empty(), "the admin token is empty");
+    ipc.guard.learn(admin_token);
+    let gate = Arc::new(Gate {
+        store: ipc.store.clone(),
+        audit: ipc.guard.audit.clone(),
+        admin_hash: auth::hash(admin_token),
+        vault,
+        oidc: Oidc::new(
+            shared.oidc.clone(),
+            variable("AX_OIDC_CLIENT_SECRET").map(Into::into),
+            ipc.models.http().clone(),
+        ),
+        public_url: shared.public_url.clone(),
+        failures: Failures::new(ipc.limits.max_failed_sign_ins),
+        limits: ipc.limits,
+    });
     let pipeline = Arc::new(Pipeline {
         store: ipc.store.clone(),
         bus: ipc.bus.clone(),
         models: ipc.models.clone(),
         live: ipc.live.clone(),
         meter: ipc.meter.clone(),
+        guard: ipc.guard.clone(),
         sandboxes,
         workspaces,
         limits: ipc.limits,
@@ -84,6 +186,7 @@ fn outer_side(
         abort: CancellationToken::new(),
     });
     tokio::spawn(pipeline.clone().retry_saves());
-    let keys = Keys::new(ipc.store.clone(), admin_token)?.into();
-    Ok((pipeline.clone(), api::routes(Api { store: ipc.store.clone(), agents, keys, pipeline })))
+    let (agents, approvals) = (ipc.governance.agents.clone(), ipc.approvals.clone());
+    let api = Api { store: ipc.store.clone(), agents, gate, approvals, pipeline };
+    Ok((api.clone(), api::routes(api)))
 }

@@ -36,7 +36,7 @@ pub(super) async fn tcp(address: &str) -> anyhow::Result<Tcp> {
 /// Listeners that stop together.
 #[derive(Default)]
 pub(super) struct Servers {
-    tasks: TaskTracker,
+    pub(super) tasks: TaskTracker,
     pub(super) closing: CancellationToken,
 }
 
@@ -98,5 +98,5 @@ pub(super) async fn drain_on_signal(mut signals: Signals, pipeline: &Pipeline, p
     pipeline.abort.cancel();
     timeout(LAST_WORDS, finished()).await.ok();
     timeout_at(deadline, internal.close()).await.ok();
-    timeout(LAST_WORDS, pipeline.meter.flush()).await.ok();
+    timeout(LAST_WORDS, pipeline.meter.settle()).await.ok();
 }

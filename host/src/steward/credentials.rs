@@ -1,18 +1,16 @@
-//! Resolves SkillCredentials, and reports whether each has a value.
+//! Reports whether each SkillCredential has a value.
 //!
-//! The host may get a Secret by its name, but not list or watch them. So it keeps no value, and reads each Secret
-//! again from time to time.
+//! The host may get a Secret by its name, but not list or watch them. So it reads each again from time to time.
 
 use std::{collections::HashMap, time::Duration};
 
-use ax_crds::{CREDENTIAL_LABEL, ConditionType::Ready, CredentialStatus, Reason, SkillCredential, Verdict};
-use ax_kubernetes::Cluster;
+use ax_crds::{ConditionType::Ready, CredentialStatus, Reason, SkillCredential};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Secret;
 use kube::{ResourceExt, runtime::events::EventType};
 use tokio::time::Instant;
 
 use super::{Error, Steward, agent_id, each};
+use crate::credentials::resolve;
 
 const REREAD: Duration = Duration::from_secs(5);
 /// With many credentials each is read less often, so that there is no more than one read in this time.
@@ -41,7 +39,7 @@ impl Steward {
             Ok(_) => resolve(&self.cluster, credential).await?,
             Err(_) => Err(Reason::AgentNotFound.fails(format!("there is no Agent {} in this namespace", agent.0))),
         };
-        let secret_version = resolved.as_ref().ok().and_then(ResourceExt::resource_version);
+        let secret_version = resolved.as_ref().ok().and_then(|(_, version)| version.clone());
         let ready = resolved.map_or_else(|cause| cause, |_| Reason::Resolved.holds("the Secret has the value"));
         let (before, generation) = (credential.status.clone().unwrap_or_default(), credential.metadata.generation);
         let conditions = before.conditions.next([(Ready, ready.clone())], generation, Timestamp::now());
@@ -58,27 +56,4 @@ impl Steward {
         }
         Ok(())
     }
-}
-
-/// The credential's Secret, if it is meant for this and has the key. No message holds anything of its data.
-async fn resolve(cluster: &Cluster, credential: &SkillCredential) -> kube::Result<Result<Secret, Verdict>> {
-    let (name, key) = (&credential.spec.secret_key_ref.name.0, &credential.spec.secret_key_ref.key);
-    let secret = match cluster.api::<Secret>(&credential.namespace().unwrap_or_default()).get_opt(name).await {
-        Err(kube::Error::Api(status)) if status.code == 403 => {
-            return Ok(Err(Reason::SecretUnreadable.fails(status.message)));
-        }
-        found => found?,
-    };
-    let has_value =
-        |secret: &Secret| secret.data.as_ref().and_then(|data| data.get(key)).is_some_and(|it| !it.0.is_empty());
-    Ok(match secret {
-        None => Err(Reason::SecretNotFound.fails(format!("there is no Secret {name} in this namespace"))),
-        Some(secret) if secret.labels().get(CREDENTIAL_LABEL).is_none_or(|value| value != "true") => {
-            Err(Reason::SecretNotLabelled.fails(format!("the Secret {name} lacks the label {CREDENTIAL_LABEL}=true")))
-        }
-        Some(secret) if !has_value(&secret) => {
-            Err(Reason::KeyNotFound.fails(format!("the Secret {name} has no value under the key {key}")))
-        }
-        Some(secret) => Ok(secret),
-    })
 }

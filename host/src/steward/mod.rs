@@ -72,6 +72,7 @@ impl Steward {
         pods: Arc<Pods>,
         pipeline: Arc<Pipeline>,
         provider_secret: ProviderSecret,
+        credentials: Cache<SkillCredential>,
     ) -> Self {
         let sessions_changed = Arc::new(Notify::new());
         let context = (sessions_changed.clone(), cluster.clone(), pods.clone(), pipeline.clone());
@@ -83,11 +84,8 @@ impl Steward {
                 tokio::spawn(async move { logged(end(&cluster, &pods, &pipeline, &session).await) });
             }
         };
-        let all = watcher::Config::default;
-        let (sessions, credentials) = tokio::join!(
-            Cache::watch(&cluster, all(), |session| session.spec.agent.0.clone(), changed),
-            Cache::watch(&cluster, all(), |credential: &mut SkillCredential| credential.spec.agent.0.clone(), |_| ()),
-        );
+        let by_agent = |session: &mut Session| session.spec.agent.0.clone();
+        let sessions = Cache::watch(&cluster, watcher::Config::default(), by_agent, changed).await;
         let store = pipeline.store.clone();
         Self { cluster, store, agents, pods, pipeline, provider_secret, sessions, credentials, sessions_changed }
     }

@@ -8,7 +8,7 @@ use ax_crds::{
     Reason, Session, SessionPhase, SessionStatus, TokenUsage, Verdict,
 };
 use ax_kubernetes::Cluster;
-use ax_protocol::{AgentId, Message, Part, TurnId};
+use ax_protocol::{AgentId, Code, Message, Part, TurnId};
 use ax_store::{Activity, TurnRecord, TurnRequest};
 use jiff::Timestamp;
 use kube::ResourceExt;
@@ -124,11 +124,16 @@ impl Steward {
             let cause = "all the sandboxes of spec.sandbox.maxSessions are busy";
             return Ok(pending(session, Reason::AtMaxSessions.fails(cause)));
         }
-        let request =
-            TurnRequest { messages: vec![Message::User(vec![Part::Text(text.clone())])], ..Default::default() };
+        let messages = vec![Message::User(vec![Part::Text(text.clone())])];
+        let request = TurnRequest { messages, unattended: true, ..Default::default() };
         let prompt = Prompt { permit, session: Some(SessionName::parse(&conversation(session))?), request };
-        if self.pipeline.start_as(turn.clone(), prompt).await?.session.is_none() {
-            return Err(ax_protocol::Code::Unavailable.because("a Session's prompt could not be stored").into());
+        match self.pipeline.start_as(turn.clone(), prompt).await.map(|started| started.session) {
+            Ok(Some(_)) => {}
+            Ok(None) => return Err(Code::Unavailable.because("a Session's prompt could not be stored").into()),
+            Err(failure) if failure.code == Code::Unavailable => return Err(failure.into()),
+            Err(failure) => {
+                return Ok(failed(session, Reason::TurnFailed.holds(format!("{}: {failure}", failure.code))));
+            }
         }
         turns.insert(turn, None);
         Ok(started(pending(session, wait())))

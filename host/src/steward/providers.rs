@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ax_crds::{Reason, Verdict};
 use ax_kubernetes::Cluster;
-use ax_models::{Models, Providers};
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kube::runtime::{WatchStreamExt, watcher::watch_object};
 use tokio::sync::watch;
+
+use crate::internal::Ipc;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "providers")]
@@ -28,7 +29,7 @@ pub(crate) struct ProviderSecret {
 
 impl ProviderSecret {
     /// Returns once the Secret has been read, or is known to be missing.
-    pub(crate) async fn follow(cluster: &Cluster, options: Options, models: Arc<Models>) -> Self {
+    pub(crate) async fn follow(cluster: &Cluster, options: Options, ipc: Arc<Ipc>) -> Self {
         let (sender, mut exists) = watch::channel(false);
         let Some(name) = options.providers_secret else { return Self { name: None, exists } };
         let own = |name: String| std::env::var(&name).ok().map(|value| (name, value));
@@ -43,7 +44,7 @@ impl ProviderSecret {
                 let data = secret.iter().flat_map(|secret| secret.data.iter().flatten());
                 let variables =
                     data.map(|(name, value)| (name.clone(), String::from_utf8_lossy(&value.0).into_owned()));
-                models.set_providers(Providers::from_env(variables.chain(own.clone())));
+                ipc.take_variables(variables.chain(own.clone()).collect());
                 sender.send_replace(secret.is_some());
                 tracing::info!(exists = secret.is_some(), "read the providers' Secret");
             }

@@ -22,6 +22,8 @@ pub(crate) enum Event {
         text: String,
     },
     Tool(ToolEvent),
+    /// An action is held. It is described as the API does for the turn's user.
+    Approval(serde_json::Value),
     Status {
         operation: String,
         phase: String,

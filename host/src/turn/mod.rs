@@ -18,8 +18,9 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use ax_models::Models;
 use ax_protocol::{Code, Failure, Stop, TurnId, Usage};
-use ax_store::{Inherited, Store, TurnEnd, TurnRequest};
+use ax_store::{Actor, Inherited, Store, TurnEnd, TurnRequest};
 use futures::stream::BoxStream;
+use serde_json::json;
 use tokio::{
     sync::{Notify, oneshot},
     time::Instant,
@@ -32,7 +33,9 @@ pub(crate) use self::{placement::SessionName, updates::Update};
 use crate::{
     Limits,
     agents::{Permit, Task},
+    audit::{self, deed},
     bus::{Bus, Subscription},
+    guard::Guard,
     internal::{LiveTurns, Meter, TurnToken},
     random,
     sandboxes::{Job, Sandboxes},
@@ -49,6 +52,7 @@ pub(crate) struct Pipeline {
     pub(crate) models: Arc<Models>,
     pub(crate) live: Arc<LiveTurns>,
     pub(crate) meter: Arc<Meter>,
+    pub(crate) guard: Arc<Guard>,
     pub(crate) sandboxes: Arc<dyn Sandboxes>,
     pub(crate) workspaces: Arc<Workspaces>,
     pub(crate) limits: Limits,
@@ -65,6 +69,20 @@ pub(crate) struct Prompt {
     /// With a name, the messages are added to that conversation. Without one, they also identify it.
     pub(crate) session: Option<SessionName>,
     pub(crate) request: TurnRequest,
+}
+
+impl Prompt {
+    /// For what happens before the turn has its place in a conversation.
+    pub(crate) fn actor(&self, turn: &TurnId) -> Arc<Actor> {
+        let (agent, session) =
+            (self.permit.agent().id.to_string(), self.session.as_ref().map_or("", SessionName::as_str));
+        Arc::new(Actor {
+            agent,
+            session: session.into(),
+            turn: turn.to_string(),
+            ..audit::person(self.permit.caller().user())
+        })
+    }
 }
 
 pub(crate) struct Started {
@@ -91,6 +109,9 @@ impl Pipeline {
     pub(crate) async fn start_as(self: &Arc<Self>, id: TurnId, prompt: Prompt) -> Result<Started, Failure> {
         let agent = prompt.permit.agent();
         self.models.providers().usable(agent.chain(task(&prompt.request)))?;
+        let actor = prompt.actor(&id);
+        self.meter.left(agent, &actor).await?;
+        self.guard.screen(agent, &actor, &prompt.request).await?;
         let events = self.bus.subscribe(&events::of_turn(&id)).await?;
         let (name_sender, name) = oneshot::channel();
         let user = prompt.permit.caller().user();
@@ -104,13 +125,22 @@ impl Pipeline {
     }
 
     async fn run(&self, id: TurnId, prompt: Prompt, name: oneshot::Sender<String>) -> Result<Answer, Failure> {
-        let token = TurnToken::new(id.clone());
+        let (token, started) = (TurnToken::new(id.clone()), Instant::now());
         let verdict = self.bus.subscribe(&events::verdict(&id)).await?;
         let mut turn = phase("record_ms", self.record(&token, prompt)).await?;
         // A client that has left no longer needs the name.
         name.send(turn.name.clone()).ok();
         let worked = phase("run_ms", self.supervise(&token, &mut turn, verdict)).await;
-        phase("persist_ms", self.persist(&id, &turn, worked)).await
+        let outcome = phase("persist_ms", self.persist(&id, &turn, worked)).await;
+        let (verdict, mut detail) = match &outcome {
+            Ok(Answer { usage, .. }) => {
+                ("completed", json!({"input_tokens": usage.prompt(), "output_tokens": usage.output}))
+            }
+            Err(failure) => ("failed", json!({"cause": failure.code})),
+        };
+        detail["duration_ms"] = json!(started.elapsed().as_millis());
+        self.guard.audit.note(deed(turn.actor, "turn", verdict, detail));
+        outcome
     }
 
     /// Waits for whatever ends the turn first.
@@ -164,7 +194,7 @@ impl Pipeline {
         match &outcome {
             Ok(answer) => {
                 self.announce_end(id, &turn.begun.session).await;
-                self.improve_title(id, turn, &answer.text);
+                self.improve_title(turn, &answer.text);
             }
             // If this can't be stored either, the lease runs out and the turn is ended then.
             Err(failure) => drop(self.fail(id, &turn.begun.session, failure).await),

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use ax_protocol::{Code, Failure, SessionId, TurnId, UserId};
-use ax_store::{Begin, Begun, Inherited, NewTurn, RunningTurn, Session, TurnRequest};
+use ax_store::{Actor, Begin, Begun, Inherited, Intake, NewTurn, RunningTurn, Session, TurnRequest};
 
 use super::{LEASE, Pipeline, Prompt, events, fingerprint, title};
-use crate::{agents::Agent, internal::TurnToken, random};
+use crate::{agents::Agent, guard::inbound, internal::TurnToken, random};
 
 /// Turns that a session may have running or queued.
 const MAX_OPEN: u32 = 64;
@@ -34,6 +34,7 @@ pub(super) struct Placed {
     /// The owner's name for the session.
     pub(super) name: String,
     pub(super) agent: Arc<Agent>,
+    pub(super) actor: Arc<Actor>,
     owner: UserId,
     pub(super) request: TurnRequest,
     /// For a client that sends all its messages: their fingerprint. It may have seen less than is stored.
@@ -44,6 +45,8 @@ impl Placed {
     pub(super) fn running(&self) -> RunningTurn {
         RunningTurn {
             session: self.begun.session.clone(),
+            name: self.name.clone(),
+            origin: self.begun.origin.clone(),
             number: self.begun.number,
             owner: self.owner.clone(),
             agent: self.agent.id.clone(),
@@ -71,14 +74,21 @@ impl Pipeline {
         let name = session.as_ref().map_or(&*id, SessionName::as_str).to_owned();
         let fresh = Session::new(SessionId::new(id), owner.clone(), name, agent.id.clone());
         let fresh = Session { title: title::provisional(&request), ..fresh };
-        if session.is_none()
-            && let Some((found, shared)) = self.longest_match(&fresh, &request.messages).await?
-        {
-            request.messages.drain(..shared);
+        let found = if session.is_none() { self.longest_match(&fresh, &request.messages).await? } else { None };
+        request.messages.drain(..found.as_ref().map_or(0, |&(_, shared)| shared));
+        let weight = inbound::weigh(&agent, &mut request).await;
+        let placed = |begun: Begun, name: String, request| {
+            let (chain, turn) = (begun.session.to_string(), token.turn().to_string());
+            let actor =
+                Actor { chain, agent: agent.id.to_string(), user: owner.to_string(), session: name.clone(), turn };
+            Placed { begun, name, agent: agent.clone(), actor: actor.into(), owner: owner.clone(), request, as_sent }
+        };
+        if let Some((found, _)) = found {
             if found.is_last
-                && let Some(begun) = self.begin(token, &found.session, Some(found.number), &request, &asked).await?
+                && let Some(begun) =
+                    self.begin(token, &found.session, Some(found.number), &request, &asked, weight).await?
             {
-                return Ok(Placed { begun, name: found.session.name, agent, owner, request, as_sent });
+                return Ok(placed(begun, found.session.name, request));
             }
             let fork = Session { title: found.session.title, ..fresh.clone() };
             self.store.fork_session(&found.session.id, found.number, &fork).await?;
@@ -86,8 +96,8 @@ impl Pipeline {
         let busy = || {
             Code::SessionBusy.because(format!("{MAX_OPEN} messages are already waiting in this session")).retry_after(5)
         };
-        let begun = self.begin(token, &fresh, None, &request, &asked).await?.ok_or_else(busy)?;
-        Ok(Placed { begun, name: fresh.name, agent, owner, request, as_sent })
+        let begun = self.begin(token, &fresh, None, &request, &asked, weight).await?.ok_or_else(busy)?;
+        Ok(placed(begun, fresh.name, request))
     }
 
     /// Returns once the session's earlier turns have ended.
@@ -113,6 +123,7 @@ impl Pipeline {
         after: Option<i64>,
         request: &TurnRequest,
         asked: &str,
+        (own_tokens, external): (usize, Option<Intake>),
     ) -> Result<Option<Begun>, Failure> {
         let turn = NewTurn {
             id: token.turn(),
@@ -122,6 +133,8 @@ impl Pipeline {
             token_hash: &token.hash(),
             lease: LEASE,
             asked,
+            own_tokens,
+            external,
             request,
         };
         match self.store.begin_turn(turn).await? {

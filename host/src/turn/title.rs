@@ -1,7 +1,7 @@
 //! A session's title: at once the start of its first message, and later a better one from the `fast` model.
 
 use ax_models::Request;
-use ax_protocol::{Message, Part, TurnId};
+use ax_protocol::{Message, Part};
 use ax_store::TurnRequest;
 
 use super::{Pipeline, placement::Placed};
@@ -35,7 +35,7 @@ fn shortened(text: &str) -> Option<String> {
 
 impl Pipeline {
     /// Off the turn's path, and only for an agent that names a `fast` model: a title is not worth a large one.
-    pub(super) fn improve_title(&self, id: &TurnId, turn: &Placed, answer: &str) {
+    pub(super) fn improve_title(&self, turn: &Placed, answer: &str) {
         if turn.begun.number != 1 || turn.agent.resource.spec.models.fast.is_empty() {
             return;
         }
@@ -44,10 +44,11 @@ impl Pipeline {
         let shown = format!("User: {}\n\nAssistant: {}", excerpt(first_words(&turn.request)), excerpt(answer));
         let messages = vec![Message::User(vec![Part::Text(shown)])];
         let request = Request { system: INSTRUCTIONS.into(), messages, ..Request::default() };
-        let (store, models, tab) = (self.store.clone(), self.models.clone(), self.meter.tab(id));
-        let (agent, session) = (turn.agent.clone(), turn.begun.session.clone());
+        let (store, models, meter) = (self.store.clone(), self.models.clone(), self.meter.clone());
+        let (agent, session, actor) = (turn.agent.clone(), turn.begun.session.clone(), turn.actor.clone());
         tokio::spawn(async move {
             // A failure has been logged, and leaves the title as it is.
+            let tab = meter.open(&agent, &actor, "title", 0).await.ok()?;
             let text = tab.ask(&models, agent.chain(Task::Fast), &request).await.ok()?;
             let new = shortened(text.trim().trim_matches(['"', '*', '#', '.']))?;
             store.replace_title(&session, &old, &new).await.ok()

@@ -4,14 +4,17 @@ mod history;
 
 use std::sync::Arc;
 
-use ax_git::{Git, RepoId, ops::Head};
+use ax_git::{
+    Git, RepoId,
+    ops::{Head, Status, Touched},
+};
 use ax_git_sidecar::{
     git::{Message, Oid},
     quoted,
     report::{Heads, Proposed, Report, Saved, Terms},
 };
 use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
-use ax_store::{Commit, Note, Save, Store, Tenancy};
+use ax_store::{Actor, Commit, Note, Save, Store, Tenancy};
 use bstr::{BString, ByteSlice};
 
 use crate::{
@@ -61,11 +64,14 @@ impl ax_git_sidecar::Host for Tenant {
 
     async fn terms(&self) -> Result<Terms, Failure> {
         let Tenancy { sandbox, session, owner, .. } = &self.tenancy;
-        let (turn, due) = self.workspaces.store.turn_to_save(sandbox, session).await?.unzip();
+        let store = &self.workspaces.store;
+        let (turn, taint) = tokio::try_join!(store.turn_to_save(sandbox, session), store.taint(session))?;
+        let (turn, due) = turn.unzip();
         // Others may read the history, so it has none of the conversation's words.
         let text =
             turn.as_ref().map_or("Save a deleted conversation's files".into(), |turn| format!("Save turn {turn}"));
-        let message = Message { author: owner.to_string(), text };
+        let mark = if taint.holds_external || turn.is_none() { "\n\nAx-Tainted: true" } else { "" };
+        let message = Message { author: owner.to_string(), text: text + mark };
         Ok(Terms { due: due == Some(true), turn, message, max_bytes: self.workspaces.limits.max_workspace_bytes })
     }
 
@@ -93,10 +99,15 @@ impl Tenant {
         let Tenancy { sandbox, session, agent, workspace, .. } = &self.tenancy;
         let commit = |repository: &str, oid: Oid| Commit { repository: repository.to_owned(), oid: oid.to_string() };
         let mut commits: Vec<Commit> = saved.commits.iter().map(|&oid| commit(workspace, oid)).collect();
-        let (source, mut notes) = (turn.map_or(session.as_str(), TurnId::as_str), saved.notes);
+        let (mut notes, has_changes) = (saved.notes, !commits.is_empty() || saved.proposed.is_some());
+        // Of a conversation that has been deleted, nothing is known any more.
+        let is_tainted = has_changes && (turn.is_none() || self.workspaces.store.taint(session).await?.holds_external);
+        if is_tainted {
+            self.taint_files(&saved.commits).await?;
+        }
         if let Some(change) = saved.proposed {
             let files = paths(&change.edits.iter().map(|edit| format!(".ax/{}", edit.path).into()).collect::<Vec<_>>());
-            match self.govern(source, change).await? {
+            match self.govern(turn, change, is_tainted).await? {
                 Verdict::Refused(cause) => notes.push(format!("The changes under `.ax/` were refused: {cause}.")),
                 Verdict::Held(id) => notes.push(format!("Proposal {id} waits for an admin's review: {files}.")),
                 Verdict::Applied(oid) => commits.push(commit(RepoId::of_agent(agent).as_str(), oid)),
@@ -108,10 +119,29 @@ impl Tenant {
         Ok(self.workspaces.store.record_save(Save { sandbox, session, turn, commits: &commits, notes: &notes }).await?)
     }
 
-    async fn govern(&self, source: &str, change: Proposed) -> Result<Verdict, Failure> {
-        let Tenancy { agent, owner: user, .. } = &self.tenancy;
-        let submission =
-            Submission { agent, user, source, change, reason: "Edited in a sandbox.", wants_review: false };
+    async fn taint_files(&self, commits: &[Oid]) -> Result<(), Failure> {
+        let (Workspaces { git, store, .. }, repo) = (&*self.workspaces, self.workspace()?);
+        for &commit in commits {
+            let written =
+                git.run(&repo, Touched(commit)).await?.into_iter().filter(|it| !matches!(it.status, Status::Deleted));
+            store
+                .taint_files(&self.tenancy.agent, repo.as_str(), &written.map(|file| file.path).collect::<Vec<_>>())
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn govern(&self, turn: Option<&TurnId>, change: Proposed, is_tainted: bool) -> Result<Verdict, Failure> {
+        let Tenancy { agent, owner: user, session, .. } = &self.tenancy;
+        let actor = Arc::new(Actor {
+            chain: session.to_string(),
+            agent: agent.to_string(),
+            user: user.to_string(),
+            session: self.workspaces.store.session_by_id(session).await?.map(|it| it.name).unwrap_or_default(),
+            turn: turn.map(TurnId::to_string).unwrap_or_default(),
+        });
+        let (source, reason) = (turn.map_or(session.as_str(), TurnId::as_str), "Edited in a sandbox.");
+        let submission = Submission { agent, user, actor, source, change, reason, wants_review: false, is_tainted };
         self.workspaces.governance.submit(submission).await
     }
 }

@@ -3,8 +3,11 @@
 //! A write that has returned is durable. Each method is atomic, so cancelling one at an await leaves
 //! all of it or none.
 
+mod approvals;
+mod audit;
 mod connect;
 mod duties;
+mod grants;
 mod identities;
 mod journal;
 mod keys;
@@ -14,11 +17,18 @@ mod proposals;
 mod purge;
 mod sandboxes;
 mod saves;
+mod secrets;
 mod sessions;
+mod sign_ins;
 mod steps;
+mod taint;
 mod turns;
+mod usage;
 
+pub use approvals::{Approval, ApprovalKind, ApprovalStatus, NewApproval, Ruling, Scope, Shown};
+pub use audit::{Actor, AuditEntry, AuditFilter, AuditPlace, Break, Deed};
 use ax_protocol::{Code, Failure};
+pub use grants::Grant;
 pub use journal::{Journal, Place, Step, Summary};
 pub use keys::ApiKey;
 pub use matching::{Asked, Match};
@@ -27,9 +37,12 @@ pub use proposals::{Proposal, ProposalFilter, ProposalStatus};
 pub use sandboxes::{Binding, Tenancy};
 pub use saves::{Commit, Note, Save, THIS_MACHINE};
 pub use sessions::{Cursor, Session};
+pub use sign_ins::Proof;
 use sqlx::AnyPool;
 pub use steps::TurnRecord;
+pub use taint::{Intake, Taint};
 pub use turns::{Begin, Begun, Inherited, NewTurn, RunningTurn, TurnEnd, TurnRequest, TurnStatus};
+pub use usage::{Spent, UsageRow};
 
 #[derive(Clone)]
 pub struct Store {
@@ -78,4 +91,15 @@ fn now() -> i64 {
 
 fn deadline(lease: std::time::Duration) -> i64 {
     now().saturating_add(i64::try_from(lease.as_millis()).unwrap_or(i64::MAX))
+}
+
+/// A count as a column has it.
+fn count(number: impl TryInto<i64>) -> i64 {
+    // Far below the largest, so that sums can't overflow.
+    number.try_into().unwrap_or(i64::MAX).min(1 << 40)
+}
+
+/// The one word that an enum without fields is in JSON.
+fn word(variant: impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }

@@ -11,11 +11,14 @@ impl Store {
         Ok(query.bind(agent.as_str()).fetch_all(&self.reader).await?.into_iter().map(SessionId::new).collect())
     }
 
-    /// Deletes what is not part of a conversation. A pod that is still ending can then save nothing.
+    /// Deletes what is not part of a conversation, but for the audit trail and the usage. A pod that is still ending
+    /// can then save nothing.
     pub async fn forget_agent(&self, agent: &AgentId) -> Result<()> {
         let mut tx = self.writer.begin().await?;
         for statement in [
             "DELETE FROM proposals WHERE agent = $1",
+            "DELETE FROM grants WHERE agent = $1",
+            "DELETE FROM tainted_files WHERE agent = $1",
             "DELETE FROM user_notes WHERE agent = $1",
             "DELETE FROM identities WHERE agent = $1",
             "UPDATE sandboxes SET session_id = NULL, served = NULL, owner = NULL, workspace = NULL WHERE agent = $1",

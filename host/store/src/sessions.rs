@@ -57,6 +57,13 @@ impl Store {
         Ok(query.bind(owner.as_str()).bind(name).fetch_optional(&self.reader).await?)
     }
 
+    pub async fn session_by_id(&self, id: &SessionId) -> Result<Option<Session>> {
+        Ok(sqlx::query_as("SELECT * FROM sessions WHERE id = $1")
+            .bind(id.as_str())
+            .fetch_optional(&self.reader)
+            .await?)
+    }
+
     /// Most recently used first.
     pub async fn sessions(&self, owner: &UserId, after: Option<&Cursor>, limit: u32) -> Result<Vec<Session>> {
         let query = sqlx::query_as(
@@ -101,10 +108,15 @@ impl Store {
         for statement in [
             "INSERT INTO turns
                  (id, session_id, number, status, token_hash, lease_until,
-                  started_at, ended_at, fingerprint, failure, request, context_from)
+                  started_at, ended_at, fingerprint, failure, request, context_from, own_tokens)
              SELECT $2 || '-' || CAST(number AS TEXT), $2, number, status, '', 0,
-                    started_at, ended_at, fingerprint, failure, request, context_from
+                    started_at, ended_at, fingerprint, failure, request, context_from, own_tokens
              FROM turns WHERE session_id = $1 AND number <= $3",
+            "INSERT INTO taints (session_id, number, external_tokens, has_downloaded, is_over)
+             SELECT $2, number, external_tokens, has_downloaded, is_over
+             FROM taints WHERE session_id = $1 AND number <= $3",
+            "UPDATE sessions SET origin = (SELECT COALESCE(s.origin, s.id) FROM sessions s WHERE s.id = $1)
+             WHERE id = $2 AND $3 > 0",
             "INSERT INTO steps (turn_id, key, recorded_at, body)
              SELECT $2 || '-' || CAST(t.number AS TEXT), s.key, s.recorded_at, s.body
              FROM turns t JOIN steps s ON s.turn_id = t.id WHERE t.session_id = $1 AND t.number <= $3",

@@ -6,7 +6,7 @@ use ax_protocol::{AgentId, Code, Effort, Failure, Message, SandboxId, SessionId,
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, Row};
 
-use crate::{Result, Session, Store, deadline, now};
+use crate::{Intake, Result, Session, Store, count, deadline, now, taint};
 
 /// What the client asked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct TurnRequest {
     pub effort: Option<Effort>,
     /// Whether the client sees text as it is written, so that it can't be taken back.
     pub streamed: bool,
+    /// Whether nobody is there to approve anything.
+    #[serde(default)]
+    pub unattended: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +62,10 @@ pub struct NewTurn<'a> {
     pub request: &'a TurnRequest,
     /// The fingerprint of the request, by which [`Store::last_asked`] finds the turn.
     pub asked: &'a str,
+    /// Those of the user's own words in the request.
+    pub own_tokens: usize,
+    /// What else the request has.
+    pub external: Option<Intake>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -73,6 +80,8 @@ pub enum Begin {
 #[derive(Debug, PartialEq)]
 pub struct Begun {
     pub session: SessionId,
+    /// The session, or for a fork the first of its line.
+    pub origin: SessionId,
     /// Counted from 1.
     pub number: i64,
     /// `None` while the turn is queued behind others.
@@ -114,6 +123,9 @@ pub enum TurnEnd<'a> {
 #[derive(Debug)]
 pub struct RunningTurn {
     pub session: SessionId,
+    /// The owner's name for the session.
+    pub name: String,
+    pub origin: SessionId,
     pub number: i64,
     pub owner: UserId,
     pub agent: AgentId,
@@ -126,11 +138,11 @@ impl Store {
         let request = serde_json::to_string(turn.request)?;
         let mut tx = self.writer.begin().await?;
         // Writing the session's row locks it, which puts concurrent beginnings in a line.
-        let (id, agent): (String, String) = sqlx::query_as(
+        let (id, agent, origin): (String, String, String) = sqlx::query_as(
             "INSERT INTO sessions (id, owner, name, agent, created_at, updated_at, title)
              VALUES ($1, $2, $3, $4, $5, $5, $6)
              ON CONFLICT (owner, name) DO UPDATE SET updated_at = $5, title = COALESCE(sessions.title, $6)
-             RETURNING id, agent",
+             RETURNING id, agent, COALESCE(origin, id)",
         )
         .bind(session.id.as_str())
         .bind(session.owner.as_str())
@@ -144,9 +156,10 @@ impl Store {
             return Ok(Begin::OtherAgent(AgentId::new(agent)));
         }
         let begun = sqlx::query_as::<_, (i64, String, _, _, _)>(concat!(
-            "INSERT INTO turns (id, session_id, number, status, token_hash, lease_until, started_at, request, asked)
+            "INSERT INTO turns
+                 (id, session_id, number, status, token_hash, lease_until, started_at, request, asked, own_tokens)
              SELECT $1, $2, (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $2),
-                    CASE ahead.total WHEN 0 THEN 'running' ELSE 'queued' END, $3, $4, $5, $6, $9
+                    CASE ahead.total WHEN 0 THEN 'running' ELSE 'queued' END, $3, $4, $5, $6, $9, $10
              FROM (SELECT COUNT(*) AS total FROM turns WHERE session_id = $2 AND ended_at IS NULL) ahead
              WHERE ahead.total < $8
                AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = $2 AND number > $7 AND status <> 'failed')
@@ -162,12 +175,17 @@ impl Store {
         .bind(turn.after.unwrap_or(i64::MAX))
         .bind(i64::from(turn.max_open))
         .bind(turn.asked)
+        .bind(count(turn.own_tokens))
         .fetch_optional(&mut *tx)
         .await?;
         let Some((number, status, fingerprint, sandbox, notes)) = begun else { return Ok(Begin::Busy) };
+        let (session, origin) = (SessionId::new(id), SessionId::new(origin));
+        if let Some(intake) = turn.external {
+            taint::add(&mut tx, &session, number, intake).await?;
+        }
         tx.commit().await?;
         let running = (status == "running").then(|| Inherited::new((fingerprint, sandbox, notes)));
-        Ok(Begin::Begun(Begun { session: SessionId::new(id), number, running }))
+        Ok(Begin::Begun(Begun { session, origin, number, running }))
     }
 
     /// Starts a queued turn, if all before it have ended.
@@ -233,25 +251,22 @@ impl Store {
         Ok(rows.into_iter().map(|(turn, session)| (TurnId::new(turn), SessionId::new(session))).collect())
     }
 
-    /// The turn, if it is running under a live lease and this is its token.
-    pub async fn running_turn(&self, turn: &TurnId, token_hash: &str) -> Result<Option<RunningTurn>> {
-        let row: Option<(String, i64, String, String, String)> = sqlx::query_as(
-            "SELECT s.id, t.number, s.owner, s.agent, t.request FROM turns t JOIN sessions s ON s.id = t.session_id
-             WHERE t.id = $1 AND t.token_hash = $2 AND t.status = 'running' AND t.lease_until >= $3",
-        )
-        .bind(turn.as_str())
-        .bind(token_hash)
-        .bind(now())
-        .fetch_optional(&self.reader)
-        .await?;
-        let Some((session, number, owner, agent, request)) = row else { return Ok(None) };
-        Ok(Some(RunningTurn {
-            session: SessionId::new(session),
-            number,
-            owner: UserId::new(owner),
-            agent: AgentId::new(agent),
-            request: serde_json::from_str(&request)?,
-        }))
+    /// The turn, if this is its token, and whether it is running under a live lease.
+    pub async fn turn_of_token(&self, turn: &TurnId, token_hash: &str) -> Result<Option<(RunningTurn, bool)>> {
+        let query = sqlx::query(
+            "SELECT s.*, COALESCE(s.origin, s.id) AS line, t.number, t.lease_until,
+                    CASE t.status WHEN 'running' THEN t.request END AS request
+             FROM turns t JOIN sessions s ON s.id = t.session_id WHERE t.id = $1 AND t.token_hash = $2",
+        );
+        let Some(row) = query.bind(turn.as_str()).bind(token_hash).fetch_optional(&self.reader).await? else {
+            return Ok(None);
+        };
+        let Session { id: session, owner, name, agent, .. } = Session::from_row(&row)?;
+        let request: Option<String> = row.try_get("request")?;
+        let is_running = request.is_some() && row.try_get::<i64, _>("lease_until")? >= now();
+        let request = request.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+        let (origin, number) = (SessionId::new(row.try_get::<String, _>("line")?), row.try_get("number")?);
+        Ok(Some((RunningTurn { session, name, origin, number, owner, agent, request }, is_running)))
     }
 
     /// Whether the turn is running under a live lease.

@@ -57,6 +57,8 @@ async fn try_begin(store: &Store, name: &str, turn: &str, after: Option<i64>, le
     let request =
         TurnRequest { messages: vec![Message::User(vec![Part::Text(format!("{turn}\0"))])], ..Default::default() };
     let turn = NewTurn {
+        own_tokens: 70,
+        external: None,
         id: &TurnId::new(turn),
         session: &session(name),
         after,
@@ -113,7 +115,7 @@ async fn a_queued_turn_starts_only_after_all_before_it_and_inherits_from_them() 
     let (first, second, third) =
         (begin(&store, "s", "1").await.0, begin(&store, "s", "2").await.0, begin(&store, "s", "3").await.0);
     let promote = async |turn| store.promote_turn(turn, &session("s").id).await.unwrap();
-    assert!(promote(&second).await.is_none() && store.running_turn(&second, "hash").await.unwrap().is_none());
+    assert!(promote(&second).await.is_none() && !store.turn_of_token(&second, "hash").await.unwrap().unwrap().1);
     store.end_turn(&first, TurnEnd::Completed { fingerprint: "first" }).await.unwrap();
     assert!(promote(&third).await.is_none());
     store.end_turn(&second, TurnEnd::Failed(&Code::TurnCancelled.because("stop"))).await.unwrap();
@@ -125,14 +127,15 @@ async fn a_queued_turn_starts_only_after_all_before_it_and_inherits_from_them() 
 async fn a_turn_ends_once_and_its_token_and_journal_close_with_it() {
     let (store, _dir) = open().await;
     let (turn, _) = begin(&store, "s", "t").await;
-    assert_eq!(store.running_turn(&turn, "hash").await.unwrap().unwrap().owner, ada());
-    assert!(store.running_turn(&turn, "other").await.unwrap().is_none());
+    let (found, is_running) = store.turn_of_token(&turn, "hash").await.unwrap().unwrap();
+    assert_eq!((found.owner, is_running), (ada(), true));
+    assert!(store.turn_of_token(&turn, "other").await.unwrap().is_none());
     assert!(store.end_turn(&turn, TurnEnd::Failed(&Code::TurnCancelled.because("stop"))).await.unwrap());
 
     assert!(!store.end_turn(&turn, TurnEnd::Completed { fingerprint: "f" }).await.unwrap());
     assert!(!store.record(&turn, &reply(0, "late")).await.unwrap());
     assert!(!store.renew_lease(&turn, LEASE).await.unwrap());
-    assert!(store.running_turn(&turn, "hash").await.unwrap().is_none());
+    assert!(!store.turn_of_token(&turn, "hash").await.unwrap().unwrap().1);
     let stored = store.turns(&session("s").id, 1..9).await.unwrap().remove(0);
     assert_eq!((stored.status, stored.failure.unwrap().code), (TurnStatus::Failed, Code::TurnCancelled));
 }

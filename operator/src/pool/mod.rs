@@ -148,8 +148,9 @@ impl Pool {
         let settled = self.settle_claims(&census).await;
         let no_policy = confined.as_ref().err().map(|error| creates::refused(&error.to_string()));
         let (refusal, template) = (self.creates.refusal(), &template.hash);
-        let (census, plan) = (&census, &plan);
-        let seen = Observation { agent: &agent, census, plan, template, retiring, isolation, no_policy, refusal };
+        let (census, plan, has_host) = (&census, &plan, world.has_host());
+        let seen =
+            Observation { agent: &agent, census, plan, template, retiring, isolation, has_host, no_policy, refusal };
         let status = seen.status(&before, now);
         let is_published = self.publish(&agent, &before, status).await?;
         for pod in self.retirement.due(census) {

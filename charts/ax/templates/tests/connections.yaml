@@ -3,6 +3,8 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: ax-test
+  labels:
+    {{- include "ax.selector" "test" | nindent 4 }}
   annotations: {helm.sh/hook: test, helm.sh/hook-delete-policy: before-hook-creation}
 spec:
   restartPolicy: Never
@@ -25,7 +27,7 @@ spec:
           get() { curl --fail --silent --show-error --max-time 5 --retry 5 --retry-all-errors "$@"; }
           closed() {
             if timeout 2 bash -c ": </dev/tcp/$1/$2" 2>/dev/null; then
-              echo "$1:$2 is open to every pod, so NetworkPolicies are not enforced" && exit 1
+              echo "$1:$2 is open to every pod: another NetworkPolicy opens it, or none is enforced" && exit 1
             fi
             echo "$1:$2: closed"
           }

@@ -60,5 +60,5 @@ fn cpu_time(pid: u32) -> Duration {
     };
     let own: u64 =
         std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten().filter_map::<u64, _>(of_thread).sum();
-    Duration::from_nanos(own) + children(pid).into_iter().map(cpu_time).sum()
+    Duration::from_nanos(own) + children(pid).into_iter().map(cpu_time).sum::<Duration>()
 }

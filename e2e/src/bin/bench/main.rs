@@ -5,10 +5,13 @@
 
 mod cluster;
 mod footprint;
+mod load;
 mod operator;
 mod proxy;
 mod report;
+mod scanners;
 mod turns;
+mod web;
 mod workspace;
 
 use std::process::ExitCode;
@@ -29,13 +32,17 @@ async fn main() -> ExitCode {
             if wanted("proxy") {
                 proxy::run().await;
             }
+            if wanted("web") {
+                web::run().await;
+                scanners::run();
+            }
             if wanted("footprint") {
                 footprint::run().await;
             }
         }
         Some("cluster") => cluster::run().await,
         _ => {
-            eprintln!("usage: bench local [turns | workspace | proxy | footprint]\n       bench cluster");
+            eprintln!("usage: bench local [turns | workspace | proxy | web | footprint]\n       bench cluster");
             return ExitCode::FAILURE;
         }
     }

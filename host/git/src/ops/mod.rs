@@ -9,7 +9,7 @@ use ax_git_sidecar::{Result, git::Repo};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::{
-    read::{Changes, Diff, FileChange, Head, Measure, ReadRoot, RootFile, Status},
+    read::{Changes, Diff, FileChange, Head, Measure, ReadRoot, RootFile, Status, Touched},
     write::{Draft, Purge, Replay, Replayed, Seed, Settle},
 };
 

@@ -131,29 +131,46 @@ impl Op for Diff {
 
     fn run(self, repo: &Repo) -> Result<Changes> {
         let (commit, prefix) = (self.commit.to_string(), &self.prefix);
-        let compare =
-            |more: &[&str]| repo.start("diff-tree", &[&["-r", "--root", "--no-commit-id"], more, &[&commit]].concat());
-        let names = compare(&["--name-status", "-z"])?;
         let prefixes = [format!("--src-prefix=a/{prefix}"), format!("--dst-prefix=b/{prefix}")];
-        let mut patch = compare(&[&prefixes[0], &prefixes[1], if self.all_as_text { "-ap" } else { "-p" }])?;
-
-        let names = names.finish()?;
-        let fields: Vec<&[u8]> = names.split_str("\0").collect();
-        let files = fields.as_chunks().0.iter().map(|&[letter, path]| FileChange {
-            path: format!("{prefix}{}", layout::from_git(path)),
-            status: match letter {
-                b"A" => Status::Added,
-                b"D" => Status::Deleted,
-                _ => Status::Modified,
-            },
-        });
+        let format = if self.all_as_text { "-ap" } else { "-p" };
+        let mut patch =
+            repo.start("diff-tree", &[&COMPARE[..], &[&prefixes[0], &prefixes[1], format, &commit]].concat())?;
+        let mut files = Touched(self.commit).run(repo)?;
+        files.iter_mut().for_each(|file| file.path.insert_str(0, prefix));
         let mut text = Vec::new();
         (&mut patch.output).take(Changes::MAX_DIFF_BYTES as u64 + 1).read_to_end(&mut text)?;
         if text.len() <= Changes::MAX_DIFF_BYTES {
             patch.finish()?;
         }
         let mut changes = Changes::default();
-        changes.append(Changes { files: files.collect(), diff: text.to_str_lossy().into_owned(), truncated: false });
+        changes.append(Changes { files, diff: text.to_str_lossy().into_owned(), truncated: false });
         Ok(changes)
+    }
+}
+
+const COMPARE: [&str; 3] = ["-r", "--root", "--no-commit-id"];
+
+/// The files that a commit changed.
+#[derive(Serialize, Deserialize)]
+pub struct Touched(pub Oid);
+
+impl Op for Touched {
+    const NAME: &'static str = "touched";
+    const WRITES: bool = false;
+    type Output = Vec<FileChange>;
+
+    fn run(self, repo: &Repo) -> Result<Vec<FileChange>> {
+        let commit = self.0.to_string();
+        let names = repo.start("diff-tree", &[&COMPARE[..], &["--name-status", "-z", &commit]].concat())?.finish()?;
+        let fields: Vec<&[u8]> = names.split_str("\0").collect();
+        let files = fields.as_chunks().0.iter().map(|&[letter, path]| FileChange {
+            path: layout::from_git(path).to_string(),
+            status: match letter {
+                b"A" => Status::Added,
+                b"D" => Status::Deleted,
+                _ => Status::Modified,
+            },
+        });
+        Ok(files.collect())
     }
 }

@@ -1,5 +1,6 @@
 //! `POST /v1/chat/completions`
 
+mod asides;
 mod plain;
 mod request;
 mod response;
@@ -11,8 +12,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-pub(super) use self::response::usage;
-use self::{request::ChatRequest, response::Completion};
+use self::response::Completion;
+pub(super) use self::{request::ChatRequest, response::usage};
 use super::{Api, error::ApiResult, extract::Body, models};
 use crate::{
     auth::Caller,
@@ -30,11 +31,13 @@ pub(super) async fn complete(
     let session = if is_plain { None } else { body.session(&headers)? };
     let request = body.turn_request(session.is_some())?;
     let streamed = request.streamed;
-    let turn = match is_plain {
-        true => plain::start(api.pipeline.models.clone(), &permit, request),
-        false => start_or_rejoin(&api, Prompt { permit, session, request }, &headers).await?,
+    let prompt = Prompt { permit, session, request };
+    let turn = if is_plain {
+        plain::start(&api.pipeline, prompt).await?
+    } else {
+        start_or_rejoin(&api, prompt, &headers).await?
     };
-    let completion = Completion::new(&turn.id, &body.model);
+    let completion = Completion::new(&turn.id, &body.model, api.gate.base_url(&headers));
     let mut response = if streamed {
         let named_events =
             headers.get("x-ax-events").is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"true"));

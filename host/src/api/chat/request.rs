@@ -4,16 +4,18 @@ use ax_protocol::{Block, Code, Effort, Failure, Image, Message, Part};
 use ax_store::TurnRequest;
 use axum::http::HeaderMap;
 use base64::{Engine, prelude::BASE64_STANDARD};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::asides;
 use crate::turn::SessionName;
 
 /// The formats that both kinds of provider read, by their first bytes. Clients often mislabel them.
 const IMAGE_TYPES: [(&[u8], &str); 4] =
     [(b"\x89PNG", "image/png"), (b"\xff\xd8\xff", "image/jpeg"), (b"GIF8", "image/gif"), (b"RIFF", "image/webp")];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "a JSON object with `model` and `messages`")]
 pub(in crate::api) struct ChatRequest {
     pub(super) model: String,
@@ -27,12 +29,12 @@ pub(in crate::api) struct ChatRequest {
     tool_choice: Value,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct StreamOptions {
     include_usage: Option<bool>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum ReasoningEffort {
     None,
@@ -44,7 +46,7 @@ enum ReasoningEffort {
     Max,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "an object with `role` and `content`")]
 struct ChatMessage {
     role: Role,
@@ -52,7 +54,7 @@ struct ChatMessage {
     content: Value,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Role {
     #[serde(alias = "developer")]
@@ -105,9 +107,8 @@ impl ChatRequest {
                 Role::User if index == last && parts.is_empty() => return Err(invalid(&field, "is empty")),
                 Role::User => messages.push(Message::User(parts)),
                 Role::System => instructions.push(text(parts)),
-                Role::Assistant => {
-                    messages.push(Message::Assistant { model: None, blocks: vec![Block::Text(text(parts))] })
-                }
+                Role::Assistant => messages
+                    .push(Message::Assistant { model: None, blocks: vec![Block::Text(asides::removed(text(parts)))] }),
                 Role::Tool => {
                     messages.push(Message::User(vec![Part::Text(format!("[A tool's result]\n{}", text(parts)))]))
                 }
@@ -124,6 +125,7 @@ impl ChatRequest {
             instructions: instructions.join("\n\n"),
             effort,
             streamed: self.stream.unwrap_or_default(),
+            unattended: false,
         })
     }
 }

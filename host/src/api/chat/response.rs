@@ -13,8 +13,12 @@ use axum::{
 use futures::{StreamExt, stream, stream::BoxStream};
 use serde_json::{Value, json};
 
+use super::asides;
 use crate::{
-    api::error::{self, ApiResult},
+    api::{
+        approvals,
+        error::{self, ApiResult},
+    },
     turn::{Update, events::Event},
 };
 
@@ -26,11 +30,18 @@ pub(super) struct Completion {
     id: String,
     model: String,
     created: i64,
+    /// The host's URL, for links.
+    base: String,
 }
 
 impl Completion {
-    pub(super) fn new(turn: &TurnId, model: &str) -> Self {
-        Self { id: format!("chatcmpl-{turn}"), model: model.to_owned(), created: jiff::Timestamp::now().as_second() }
+    pub(super) fn new(turn: &TurnId, model: &str, base: String) -> Self {
+        Self {
+            id: format!("chatcmpl-{turn}"),
+            model: model.to_owned(),
+            created: jiff::Timestamp::now().as_second(),
+            base,
+        }
     }
 
     pub(super) async fn whole(self, mut updates: BoxStream<'static, Update>) -> ApiResult<Json<Value>> {
@@ -72,6 +83,13 @@ impl Completion {
         let done = sse::Event::default().data("[DONE]");
         match update {
             Update::Text(text) => vec![self.chunk(json!({"content": text}), None)],
+            Update::Event(Event::Approval(approval)) => {
+                let approval = approvals::linked(approval, &self.base);
+                match named_events {
+                    true => vec![sse::Event::default().event("approval").data(approval.to_string())],
+                    false => vec![self.chunk(json!({"content": asides::approval(&approval)}), None)],
+                }
+            }
             Update::Event(event) => named(event).filter(|_| named_events).into_iter().collect(),
             Update::Done(Err(failure)) => {
                 let mut body = error::body(&failure);
@@ -128,7 +146,7 @@ fn named(event: Event) -> Option<sse::Event> {
         Event::Status { operation, phase, message } => {
             ("status", json!({"operation": operation, "phase": phase, "message": message}))
         }
-        Event::Accepted | Event::Text { .. } => return None,
+        Event::Accepted | Event::Text { .. } | Event::Approval(_) => return None,
     };
     Some(sse::Event::default().event(name).data(value.to_string()))
 }

@@ -4,7 +4,7 @@ use ax_models::{
     CallError,
     anthropic::{Endpoint, WireUsage},
 };
-use ax_protocol::{Code, Failure};
+use ax_protocol::{Code, Failure, Usage};
 use axum::{
     Json,
     http::{HeaderMap, StatusCode, header},
@@ -27,18 +27,20 @@ impl LlmProxy {
         endpoint: Endpoint,
         headers: &HeaderMap,
     ) -> Result<Response, Failure> {
-        let Call { turn, model, provider, body } = call;
+        let Call { turn, model, provider, body, mut tab } = call;
         let (streamed, bytes) = (body.streamed, body.for_model(&model.name));
         let betas = headers.iter().filter(|(name, _)| *name == "anthropic-beta");
         let betas = betas.map(|(name, value)| (name.clone(), value.clone())).collect();
         let failed = |error: CallError| error.into_failure(model, provider);
-        let mut response = self.models.forward(provider, endpoint, betas, bytes).await.map_err(failed)?;
+        let response = self.models.forward(provider, endpoint, betas, bytes).await;
+        if !response.as_ref().is_ok_and(|response| response.status().is_success()) {
+            tab.usage = Usage::default();
+        }
+        let mut response = response.map_err(failed)?;
         if !response.status().is_success() {
             let status = response.status();
             return Ok(refusal(status, &failed(CallError::from_response(response).await)));
         }
-        let mut tab = self.meter.tab(&turn.id);
-        tab.model = model.to_string();
         let broke = || Code::ProviderUnavailable.because("the provider's reply broke off");
         if !streamed {
             let bytes = response.bytes().await.map_err(|_| broke())?;

@@ -8,7 +8,7 @@ mod translate;
 use std::sync::Arc;
 
 use ax_models::{ModelId, Models, Provider, Wire, anthropic::Endpoint};
-use ax_protocol::{Code, Failure, Token};
+use ax_protocol::{Code, Failure, Token, tokens};
 use axum::{
     Json, Router,
     extract::{Request, State},
@@ -20,13 +20,14 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use self::screen::Screened;
-use super::{LiveTurn, LiveTurns, Meter};
-use crate::{Limits, http};
+use super::{LiveTurn, LiveTurns, Meter, meter::Tab};
+use crate::{Limits, guard::Guard, http};
 
 pub(crate) struct LlmProxy {
     pub(crate) models: Arc<Models>,
     pub(crate) live: Arc<LiveTurns>,
     pub(crate) meter: Arc<Meter>,
+    pub(crate) guard: Arc<Guard>,
     pub(crate) limits: Limits,
 }
 
@@ -36,6 +37,8 @@ struct Call<'a> {
     model: &'a ModelId,
     provider: &'a Provider,
     body: Screened,
+    /// Has an estimate of the prompt on it until the provider says more, so that hanging up makes no call free.
+    tab: Tab,
 }
 
 pub(super) fn routes(proxy: Arc<LlmProxy>) -> Router {
@@ -54,12 +57,21 @@ pub(super) fn routes(proxy: Arc<LlmProxy>) -> Router {
 impl LlmProxy {
     async fn serve(&self, endpoint: Endpoint, request: Request) -> Result<Response, Failure> {
         let (parts, body) = request.into_parts();
-        let turn = self.live.authenticate(key(&parts.headers).as_ref()).await?;
+        let turn = self.live.authenticate(key(&parts.headers).as_ref(), "llm_proxy").await?;
         let (bytes, _in_memory) = turn.read_body(body, self.limits.max_body_bytes).await?;
-        let body = Screened::new(bytes)?;
-        let model = self.pick(&turn, &body.model)?;
+        let estimate = if matches!(endpoint, Endpoint::Messages) { tokens::in_bytes(bytes.len()) } else { 0 };
+        let (model, body) = match Screened::new(bytes).and_then(|body| Ok((self.pick(&turn, &body.model)?, body))) {
+            Ok(checked) => checked,
+            Err(failure) => {
+                self.guard.refused(&turn, "llm_proxy", json!({}), &failure.message).await;
+                return Err(failure);
+            }
+        };
         let providers = self.models.providers();
-        let call = Call { turn: turn.clone(), model, provider: providers.get(model)?, body };
+        let provider = providers.get(model)?;
+        let mut tab = turn.while_running(self.meter.open(&turn.agent, &turn.actor, "llm_proxy", estimate)).await??;
+        (tab.model, tab.usage.input) = (model.to_string(), estimate as u64);
+        let call = Call { turn: turn.clone(), model, provider, body, tab };
         match (call.provider.wire, endpoint) {
             (Wire::Messages, _) => turn.while_running(self.forward(call, endpoint, &parts.headers)).await?,
             (Wire::ChatCompletions, Endpoint::Messages) => turn.while_running(self.translate(call)).await?,

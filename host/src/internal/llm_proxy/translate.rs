@@ -38,9 +38,10 @@ struct WireMessage {
 
 impl LlmProxy {
     pub(super) async fn translate(&self, call: Call<'_>) -> Result<Response, Failure> {
-        let request = request(http::parse_json(&call.body.for_model(&call.model.name))?)?;
+        let mut tab = call.tab;
+        let request = http::parse_json(&call.body.for_model(&call.model.name)).and_then(request);
+        let request = request.inspect_err(|_| tab.usage = Usage::default())?;
         let (models, chain, turn, streamed) = (self.models.clone(), [call.model.clone()], call.turn, request.streamed);
-        let mut tab = self.meter.tab(&turn.id);
         let mut events = Box::pin(async_stream::stream! {
             let mut events = std::pin::pin!(models.stream(&chain, &request));
             let cut = |ended: Failure| Some(Event::Done(Err(ended)));

@@ -202,5 +202,6 @@ pub(crate) fn cause_of_wait(agent: &Agent) -> Verdict {
     if agent.resource.current_template().is_none() {
         return Reason::WaitingForSandbox.fails("the operator has not yet seen this Agent as it is now");
     }
-    agent.resource.failing(PoolFull).unwrap_or_else(|| Reason::Starting.fails("sandboxes are starting"))
+    let asked = || Reason::Starting.fails("one has been asked for; if this lasts, check that ax-operator is running");
+    agent.resource.failing(PoolFull).unwrap_or_else(asked)
 }

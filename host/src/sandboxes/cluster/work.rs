@@ -147,7 +147,7 @@ impl Link {
 
     /// The order to run the turn, if this pod is its session's, or has now become that.
     async fn take(&mut self, token: &Token) -> Result<Option<Order>, Failure> {
-        let turn = match self.pods.ipc.live.authenticate(Some(token)).await {
+        let turn = match self.pods.ipc.live.authenticate(Some(token), "work").await {
             Ok(turn) if turn.agent.id == self.pod.agent => turn,
             Err(failure) if failure.code == Code::Unavailable => return Err(failure),
             _ => return Ok(None),

@@ -14,7 +14,7 @@ use ax_protocol::sandbox;
 use tokio::process::{Child, Command};
 
 use super::seccomp;
-use crate::modes::data_dir::{DataDir, INTERNAL_SOCKET};
+use crate::modes::data_dir::{DataDir, INTERNAL_SOCKET, WEB_PROXY_SOCKET};
 
 /// `nobody`. Inside the sandbox it is named `agent`.
 const AGENT_UID: u32 = 65534;
@@ -35,7 +35,7 @@ const ETC: [&str; 9] = [
     "/etc/ssl/certs",
 ];
 /// Where applications and their settings are kept below `/usr`.
-const NOT_SYSTEM: [&str; 3] = ["/usr/src", "/usr/local/etc", "/usr/local/var"];
+const NOT_SYSTEM: [&str; 4] = ["/usr/src", "/usr/etc", "/usr/local/etc", "/usr/local/var"];
 
 const INSTALL: &str = "Install bubblewrap:
   Debian, Ubuntu:  sudo apt-get install bubblewrap
@@ -182,6 +182,7 @@ impl Arguments {
         }
         self.add([&"--ro-bind", &agent, &AGENT_PROGRAM]);
         self.add([&"--ro-bind", &dir.runtime(INTERNAL_SOCKET), &sandbox::INTERNAL_SOCKET]);
+        self.add([&"--ro-bind", &dir.runtime(WEB_PROXY_SOCKET), &sandbox::WEB_PROXY_SOCKET]);
         Ok(())
     }
 }

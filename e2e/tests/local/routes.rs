@@ -1,0 +1,97 @@
+//! Every route of `/openapi.json`, called by those who must not get through.
+
+use ax_e2e::{
+    client::{Client, Reply, user},
+    model::{bash, call},
+    scenarios::identity,
+    stage::{INJECTED, LocalStage, fetch},
+};
+use serde_json::{Value, json};
+
+const PUBLIC: [&str; 7] =
+    ["/healthz", "/readyz", "/openapi.json", "/auth/login", "/auth/link", "/auth/oidc", "/auth/callback"];
+/// Routes that name no object, and so give each caller their own.
+const OWN: [&str; 7] = [
+    "/auth/logout",
+    "/approvals",
+    "/v1/me",
+    "/v1/models",
+    "/v1/chat/completions",
+    "/v1/chat/sessions",
+    "/v1/approvals",
+];
+
+#[tokio::test]
+async fn no_route_is_open_to_a_stranger_to_another_user_or_to_one_who_is_no_admin() {
+    let access = json!({"access": {"admins": ["ada"], "users": ["bob"]}});
+    let stage = LocalStage::start(access, &[("AX_MAX_FAILED_SIGN_INS", "1000")]).await;
+    let (bob, eve) = (&stage.bob, stage.admin.as_user("eve").await);
+    let for_good = json!({"decision": "approve", "scope": "always"});
+    stage.deciding(&stage.ada, for_good, stage.ada.run("s", [bash("curl -s https://new.site.test/")])).await;
+    let propose = call("identity_write", json!({"file": "SOUL.md", "content": "Be brief."}));
+    let message = stage.message([propose, fetch(INJECTED), fetch("https://secret.site.test/plan")]).await;
+    let running = bob
+        .start_with(json!({"session_id": "plan", "stream": true, "messages": [user(message)]}), "event: approval")
+        .await;
+    let first = async |list: &str| stage.admin.get(&format!("/admin/api/{list}")).await.ok()[list][0]["id"].clone();
+    let approval = bob.next_approval().await["id"].clone();
+    let objects = [
+        ("/v1/chat/sessions/", json!("plan")),
+        ("/v1/turns/", json!(running.turn)),
+        ("/v1/approvals/", approval.clone()),
+        ("/approvals/", approval),
+        ("/v1/models/", json!("main")),
+        ("/git/", json!("main.git/info/refs?service=git-upload-pack")),
+        ("/admin/api/keys/", first("keys").await),
+        ("/admin/api/grants/", first("grants").await),
+        ("/admin/api/proposals/", first("proposals").await),
+    ];
+
+    let document = stage.admin.with_token("").get("/openapi.json").await.ok();
+    let mut walked = 0;
+    for (template, operations) in document["paths"].as_object().unwrap() {
+        let path = match template.split_once('{') {
+            None => template.clone(),
+            Some((start, rest)) => {
+                let (_, id) =
+                    objects.iter().find(|(prefix, _)| *prefix == start).expect("an object for each kind of route");
+                format!("{start}{}{}", id.as_str().unwrap(), rest.split_once('}').unwrap().1)
+            }
+        };
+        for (method, operation) in operations.as_object().unwrap() {
+            let name = format!("{method} {template}");
+            assert_eq!(operation["security"] == json!([]), PUBLIC.contains(&&**template), "{name}");
+            if PUBLIC.contains(&&**template) {
+                continue;
+            }
+            let request = |client: &Client| {
+                let body = json!({"decision": "approve", "title": "x", "model": "main", "messages": [user("hi")]});
+                client.request(method.to_uppercase().parse().unwrap(), &path).json(&body)
+            };
+            let (http, mut bare) = request(bob).build_split();
+            bare.as_mut().unwrap().headers_mut().remove("authorization");
+            assert_eq!(http.execute(bare.unwrap()).await.unwrap().status(), 401, "{name}");
+            assert_eq!(Reply::to(request(&bob.with_token("wrong"))).await.status, 401, "{name}");
+
+            let others = Reply::to(request(&eve)).await;
+            if template.starts_with("/admin/") {
+                assert_eq!((others.status, Reply::to(request(bob)).await.status), (403, 403), "{name}");
+            } else if OWN.contains(&&**template) {
+                assert!(
+                    !["plan", "bob", "\"main"].iter().any(|word| others.body.contains(word)),
+                    "{name}: {}",
+                    others.body
+                );
+            } else {
+                assert_eq!(others.status, 404, "{name}");
+            }
+            if operation["x-ax-access"] == "admin" {
+                assert_eq!(Reply::to(request(&stage.ada)).await.status, 403, "{name}");
+            }
+            walked += 1;
+        }
+    }
+    assert!(walked > 30);
+    assert_eq!((bob.approvals().await.len(), identity::pending(&stage.admin).await.len()), (1, 1));
+    assert_eq!(bob.get("/v1/chat/sessions/plan").await.ok()["agent"], Value::from("main"));
+}

@@ -1,0 +1,50 @@
+//! Bodies that stream.
+
+use std::io;
+
+use async_compression::tokio::bufread::{GzipDecoder, ZlibDecoder};
+use bytes::Bytes;
+use futures::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
+use http::{HeaderMap, header};
+use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
+use hyper::body::{Frame, Incoming};
+use tokio_util::io::{ReaderStream, StreamReader};
+
+use crate::{Error, dialler::failed};
+
+const PIECE_BYTES: usize = 64 << 10;
+
+pub type Body = UnsyncBoxBody<Bytes, io::Error>;
+pub type Pieces = BoxStream<'static, io::Result<Bytes>>;
+
+pub fn whole(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
+}
+
+pub fn streamed(pieces: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Body {
+    StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync()
+}
+
+pub fn pieces(body: Incoming) -> Pieces {
+    body.into_data_stream().map_err(io::Error::other).boxed()
+}
+
+/// Undoes the body's compression, and takes the headers that describe it out. A piece stays small however well it
+/// was compressed.
+pub fn decoded(headers: &mut HeaderMap, pieces: Pieces) -> Result<Pieces, Error> {
+    let named = headers.get_all(header::CONTENT_ENCODING).iter();
+    let named: Vec<String> = named.map(|name| String::from_utf8_lossy(name.as_bytes()).trim().to_lowercase()).collect();
+    let decoded = match named.join(",").as_str() {
+        "" | "identity" => return Ok(pieces),
+        "gzip" | "x-gzip" => {
+            let mut decoder = GzipDecoder::new(StreamReader::new(pieces));
+            decoder.multiple_members(true);
+            ReaderStream::with_capacity(decoder, PIECE_BYTES).boxed()
+        }
+        "deflate" => ReaderStream::with_capacity(ZlibDecoder::new(StreamReader::new(pieces)), PIECE_BYTES).boxed(),
+        _ => return Err(failed("the response has a Content-Encoding that was not asked for, and can't be checked")),
+    };
+    headers.remove(header::CONTENT_ENCODING);
+    headers.remove(header::CONTENT_LENGTH);
+    Ok(decoded)
+}

@@ -1,0 +1,108 @@
+//! `/approvals`, where a link in an answer leads. Opening a page decides nothing.
+
+use ax_protocol::Code;
+use ax_store::{Approval, ApprovalKind, ApprovalStatus, Scope};
+use axum::{
+    Extension,
+    body::Body,
+    extract::State,
+    response::{IntoResponse, Redirect},
+};
+
+use crate::{
+    api::{
+        Api,
+        extract::Segment,
+        page::{PageResult, escaped, page},
+        sign_in::field,
+    },
+    approvals::reason,
+    auth::Caller,
+};
+
+pub(in crate::api) async fn list(State(api): State<Api>, Extension(caller): Extension<Caller>) -> PageResult {
+    let item = |(approval, _): &(Approval, _)| {
+        let [agent, user, action] = [approval.agent.as_str(), approval.owner.as_str(), &approval.shown.action];
+        format!(
+            r#"<li><a href="/approvals/{}">{}</a>"#,
+            approval.id,
+            escaped(&format!("{agent}, for {user}: {action:.120}"))
+        )
+    };
+    let items: String = api.approvals.pending(&caller).await?.iter().map(item).collect();
+    let list = if items.is_empty() { "<p>Nothing is waiting for you.".into() } else { format!("<ul>{items}</ul>") };
+    let user = escaped(caller.user().as_str());
+    Ok(page(
+        "Approvals",
+        &format!(r#"{list}<form method="post" action="/auth/logout"><button>Sign out {user}</button></form>"#),
+    ))
+}
+
+pub(in crate::api) async fn get(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Segment(id): Segment,
+) -> PageResult {
+    let (Approval { agent, owner, kind, subject, shown, status, .. }, rights) =
+        api.approvals.find(&id, &caller).await?;
+    let [agent, owner, action, why] =
+        [agent.as_str(), owner.as_str(), &shown.action, &reason(kind, &subject)].map(escaped);
+    let mut html = format!("<p>The agent <b>{agent}</b>, working for {owner}, wants to do this:<pre>{action}</pre>");
+    if !shown.body.is_empty() {
+        let label =
+            if shown.is_truncated { "It sends this, <b>and more that is not shown</b>:" } else { "It sends this:" };
+        html += &format!("<p>{label}<pre>{}</pre>", escaped(&shown.body));
+    }
+    if !shown.credentials.is_empty() {
+        html += &format!("<p>It uses the credential <b>{}</b>.", escaped(&shown.credentials.join(", ")));
+    }
+    html += &format!("<p>You are asked because {why}.");
+    let button = |scope: &Scope| {
+        let what = escaped(&match kind {
+            ApprovalKind::DomainRead | ApprovalKind::Fetch => format!("reading from {subject}"),
+            ApprovalKind::DomainWrite | ApprovalKind::Request => format!("any request to {subject}"),
+            ApprovalKind::Tool => subject.clone(),
+        });
+        match scope {
+            Scope::Once if kind == ApprovalKind::DomainRead => {
+                format!(r#"<button name="choice" value="once">Allow {what} in this turn</button>"#)
+            }
+            Scope::Once => r#"<button name="choice" value="once">Allow this once</button>"#.to_owned(),
+            Scope::Conversation => {
+                format!(r#"<button name="choice" value="conversation">Allow {what} in this conversation</button>"#)
+            }
+            Scope::Always => format!(r#"<button name="choice" value="always">Allow {what} for good</button>"#),
+        }
+    };
+    html += &match (status, rights.scopes.iter().map(button).collect::<String>()) {
+        (ApprovalStatus::Approved, _) => "<p><b>Approved.</b> The agent goes on.".to_owned(),
+        (ApprovalStatus::Denied, _) => "<p><b>Denied.</b> The agent has been told.".to_owned(),
+        (ApprovalStatus::Expired, _) => "<p><b>Expired.</b> Nothing is waiting for this any more.".to_owned(),
+        (ApprovalStatus::Pending, buttons) => {
+            let offer = if buttons.is_empty() {
+                "<p>Only an admin of the agent can allow it; send one this link.<p>"
+            } else {
+                &buttons
+            };
+            format!(r#"<form method="post">{offer}<button name="choice" value="deny">Deny</button></form>"#)
+        }
+    };
+    Ok(page("Approval", &html))
+}
+
+pub(in crate::api) async fn decide(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Segment(id): Segment,
+    form: Body,
+) -> PageResult {
+    api.approvals.find(&id, &caller).await?;
+    let scope = match field(form, "choice").await?.as_str() {
+        "deny" => None,
+        scope => Some(
+            serde_json::from_value(scope.into()).map_err(|_| Code::InvalidRequest.because("choice: press a button"))?,
+        ),
+    };
+    api.approvals.decide(&id, &caller, scope.is_some(), scope).await?;
+    Ok(Redirect::to(&format!("/approvals/{id}")).into_response())
+}

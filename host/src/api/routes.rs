@@ -1,0 +1,121 @@
+//! Every public route.
+
+use axum::{
+    handler::Handler,
+    http::Method,
+    routing::{MethodFilter, MethodRouter, on},
+};
+use schemars::JsonSchema;
+use serde_json::Value;
+
+use super::{
+    Api, approvals, audit, chat, extract::Paging, git, history, keys, models, openapi, proposals, purge, sessions,
+    sign_in, turns, usage,
+};
+use crate::auth::oidc;
+
+/// Who may call a route. Its handler then checks who owns the object.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Access {
+    Public,
+    User,
+    /// As `User`, and a browser that is not signed in is sent to do that.
+    Page,
+    /// As `User`, with the token as a password.
+    Git,
+    /// An admin of at least one agent.
+    AgentAdmin,
+    Admin,
+}
+
+pub(super) struct Route {
+    pub(super) method: Method,
+    pub(super) path: &'static str,
+    pub(super) access: Access,
+    pub(super) summary: &'static str,
+    pub(super) handler: MethodRouter<Api>,
+    /// These give schemas.
+    pub(super) queries: Vec<fn() -> Value>,
+    pub(super) body: Option<fn() -> Value>,
+}
+
+impl Route {
+    fn query<T: JsonSchema>(mut self) -> Self {
+        self.queries.push(openapi::schema::<T>);
+        self
+    }
+
+    fn paged(self) -> Self {
+        self.query::<Paging<String>>()
+    }
+
+    fn body<T: JsonSchema>(self) -> Self {
+        Self { body: Some(openapi::schema::<T>), ..self }
+    }
+}
+
+/// `line` is a method, a path and a summary.
+fn route<T: 'static>(access: Access, line: &'static str, handler: impl Handler<T, Api>) -> Route {
+    let [method, path, summary] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { unreachable!("no route: {line}") };
+    let method: Method = method.parse().unwrap_or_default();
+    let handler = on(MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET), handler);
+    Route { method, path, access, summary, handler, queries: Vec::new(), body: None }
+}
+
+pub(super) fn table() -> Vec<Route> {
+    use Access::{Admin, AgentAdmin, Git, Page, Public, User};
+    vec![
+        route(Public, "GET /healthz Whether the process is alive", async || "ok\n"),
+        route(Public, "GET /readyz Whether it has its database", super::ready),
+        route(Public, "GET /openapi.json This document", openapi::get),
+        route(Public, "GET /auth/login The sign-in page", sign_in::page).query::<sign_in::Onward>(),
+        route(Public, "POST /auth/login Sign in with a key, from that page", sign_in::by_token),
+        route(Public, "GET /auth/link Sign in with the link that `ax serve` prints", sign_in::by_link),
+        route(Public, "GET /auth/oidc Begin to sign in with the OIDC provider", sign_in::begin)
+            .query::<sign_in::Onward>(),
+        route(Public, "GET /auth/callback Where that provider sends the browser back", sign_in::end)
+            .query::<oidc::Callback>(),
+        route(Page, "POST /auth/logout Sign out", sign_in::sign_out),
+        route(Page, "GET /approvals The page of pending approvals", approvals::pages::list),
+        route(Page, "GET /approvals/{id} The page that an approval's link leads to", approvals::pages::get),
+        route(Page, "POST /approvals/{id} Decide, from that page", approvals::pages::decide),
+        route(User, "GET /v1/me The caller", sign_in::me),
+        route(User, "GET /v1/models The agents that the caller may use", models::list),
+        route(User, "GET /v1/models/{*id} One of them", models::get),
+        route(User, "POST /v1/chat/completions Run a turn", chat::complete).body::<chat::ChatRequest>(),
+        route(User, "GET /v1/chat/sessions The caller's conversations", sessions::list).paged(),
+        route(User, "POST /v1/chat/sessions Make one", sessions::create).body::<sessions::NewSession>(),
+        route(User, "GET /v1/chat/sessions/{id} One of them", sessions::get),
+        route(User, "PATCH /v1/chat/sessions/{id} Rename it", sessions::rename).body::<sessions::Rename>(),
+        route(User, "DELETE /v1/chat/sessions/{id} Delete it", sessions::delete),
+        route(User, "GET /v1/chat/sessions/{id}/history Its messages and turns", history::get).paged(),
+        route(User, "POST /v1/turns/{id}/cancel Stop a turn", turns::cancel),
+        route(User, "GET /v1/turns/{id}/diff The files that it changed", turns::diff),
+        route(User, "POST /v1/turns/{id}/undo Revert them", turns::undo),
+        route(User, "POST /v1/turns/{id}/fork Begin a conversation from it", turns::fork).body::<turns::Fork>(),
+        route(User, "GET /v1/approvals The pending approvals that the caller may see", approvals::list),
+        route(User, "GET /v1/approvals/{id} One approval, also a decided one", approvals::get),
+        route(User, "POST /v1/approvals/{id} Decide it", approvals::decide).body::<approvals::Answer>(),
+        route(Git, "GET /git/{*path} Smart HTTP for AGENT.git and AGENT/workspace.git", git::serve),
+        route(Git, "POST /git/{*path} A fetch or a push", git::serve),
+        route(AgentAdmin, "GET /admin/api/proposals Changes to agents", proposals::list)
+            .query::<proposals::Filter>()
+            .paged(),
+        route(AgentAdmin, "GET /admin/api/proposals/{id} One of them", proposals::get),
+        route(AgentAdmin, "POST /admin/api/proposals/{id} Decide it", proposals::decide).body::<proposals::Review>(),
+        route(AgentAdmin, "GET /admin/api/grants The domains that were granted for good", approvals::grants),
+        route(AgentAdmin, "DELETE /admin/api/grants/{id} Revoke one", approvals::revoke),
+        route(Admin, "GET /admin/api/keys The API keys", keys::list).paged(),
+        route(Admin, "POST /admin/api/keys Make one", keys::create).body::<keys::NewKey>(),
+        route(Admin, "DELETE /admin/api/keys/{id} Revoke it", keys::revoke),
+        route(Admin, "GET /admin/api/audit The audit trail, oldest first", audit::list)
+            .query::<audit::Filter>()
+            .paged(),
+        route(Admin, "GET /admin/api/audit/export All of it, an entry to a line", audit::export)
+            .query::<audit::Filter>(),
+        route(Admin, "GET /admin/api/audit/verify Check every chain", audit::verify),
+        route(Admin, "GET /admin/api/usage Tokens by agent, user and model", usage::get).query::<usage::Filter>(),
+        route(Admin, "POST /admin/api/purge Delete what a removed agent has left", purge::purge)
+            .body::<purge::Request>(),
+    ]
+}

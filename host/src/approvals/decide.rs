@@ -1,0 +1,135 @@
+//! Who may see an approval, and what they may decide.
+
+use ax_crds::Profile;
+use ax_protocol::{Code, Failure, UserId};
+use ax_store::{Actor, Approval, ApprovalKind, ApprovalStatus, Ruling, Scope};
+use serde_json::{Value, json};
+
+use super::{Approvals, decisions};
+use crate::{agents::Agent, audit::deed, auth::Caller, random};
+
+/// Whoever can see an approval can deny it.
+pub(crate) struct Rights {
+    can_see: bool,
+    /// The usual one comes first.
+    pub(crate) scopes: &'static [Scope],
+}
+
+impl Rights {
+    /// A domain is the admins' to open, and reading it also the user's. What a session does in its user's name is
+    /// that user's alone to approve.
+    pub(super) fn of(approval: &Approval, agent: &Agent, user: &UserId, is_admin: bool) -> Self {
+        let (is_owner, is_paranoid) = (approval.owner == *user, agent.resource.spec.profile == Profile::Paranoid);
+        let scopes: &[Scope] = match approval.kind {
+            ApprovalKind::DomainRead | ApprovalKind::DomainWrite if is_admin => {
+                &[Scope::Conversation, Scope::Once, Scope::Always]
+            }
+            ApprovalKind::DomainRead if is_owner && !is_paranoid => &[Scope::Conversation, Scope::Once],
+            ApprovalKind::Request | ApprovalKind::Fetch | ApprovalKind::Tool if is_owner => {
+                &[Scope::Once, Scope::Conversation]
+            }
+            _ => &[],
+        };
+        Self { can_see: is_owner || !scopes.is_empty(), scopes }
+    }
+}
+
+pub(crate) fn reason(kind: ApprovalKind, subject: &str) -> String {
+    let tainted = "this conversation has read external content";
+    match kind {
+        ApprovalKind::DomainRead => format!("{subject} is not in the Agent's egress lists"),
+        ApprovalKind::DomainWrite => {
+            format!("the request may change something, and {subject} is not in the Agent's egress.allow")
+        }
+        ApprovalKind::Request => format!("the request may change something at {subject}, and {tainted}"),
+        ApprovalKind::Fetch => format!("the model made up this URL at {subject} itself, and {tainted}"),
+        ApprovalKind::Tool => format!("{subject} reaches later conversations, and {tainted}"),
+    }
+}
+
+/// For the audit trail.
+pub(super) fn detail(approval: &Approval) -> Value {
+    json!({"id": approval.id, "kind": approval.kind, "subject": approval.subject})
+}
+
+pub(crate) fn describe(approval: &Approval, rights: &Rights) -> Value {
+    let Approval { id, kind, subject, shown, status, .. } = approval;
+    json!({
+        "id": id,
+        "action": shown.action,
+        "body": shown.body,
+        "truncated": shown.is_truncated,
+        "credentials": shown.credentials,
+        "kind": kind,
+        "subject": subject,
+        "reason": reason(*kind, subject),
+        "scopes": rights.scopes,
+        "status": status,
+        "decided_by": approval.decided_by,
+        "agent": approval.agent,
+        "user": approval.owner,
+        "session_id": approval.session_name,
+        "turn_id": approval.turn,
+        "created_at": approval.created_at / 1000,
+        "expires_at": (*status == ApprovalStatus::Pending).then_some(approval.open_until / 1000),
+    })
+}
+
+impl Approvals {
+    pub(crate) async fn pending(&self, caller: &Caller) -> Result<Vec<(Approval, Rights)>, Failure> {
+        Ok(self.store.pending_approvals().await?.into_iter().filter_map(|it| self.seen_by(it, caller)).collect())
+    }
+
+    /// One that the caller may not see is simply not found.
+    pub(crate) async fn find(&self, id: &str, caller: &Caller) -> Result<(Approval, Rights), Failure> {
+        let found = if random::is_id(id) { self.store.approval(id).await? } else { None };
+        let found = found.and_then(|approval| self.seen_by(approval, caller));
+        found.ok_or_else(|| Code::NotFound.because("you have no approval with that id"))
+    }
+
+    /// With no `scope`, an approval has the usual one for its kind.
+    pub(crate) async fn decide(
+        &self,
+        id: &str,
+        caller: &Caller,
+        approves: bool,
+        scope: Option<Scope>,
+    ) -> Result<(), Failure> {
+        let (approval, rights) = self.find(id, caller).await?;
+        let scope = match (scope.or(rights.scopes.first().copied()), rights.scopes) {
+            _ if !approves => None,
+            (Some(scope), scopes) if scopes.contains(&scope) => Some(scope),
+            (_, []) => return Err(Code::Forbidden.because("only an admin of the agent can approve this")),
+            _ => {
+                return Err(
+                    Code::Forbidden.because("scope: only a domain can be granted for good, and only by an admin")
+                );
+            }
+        };
+        if approval.status != ApprovalStatus::Pending
+            || !self.store.decide_approval(&approval, Ruling { by: caller.user(), scope }).await?
+        {
+            return Err(Code::Conflict.because("this approval has already been decided, or has expired"));
+        }
+        let actor = Actor {
+            chain: approval.session.to_string(),
+            agent: approval.agent.to_string(),
+            user: approval.owner.to_string(),
+            session: approval.session_name.clone(),
+            turn: approval.turn.to_string(),
+        };
+        let mut detail = detail(&approval);
+        (detail["by"], detail["scope"]) = (json!(caller.user()), json!(scope));
+        self.audit.note(deed(actor, "approval", if approves { "approved" } else { "denied" }, detail));
+        // So that the decision comes before its effect in the trail.
+        self.audit.flush().await.ok();
+        self.bus.publish(&decisions(&approval.session), &()).await;
+        Ok(())
+    }
+
+    fn seen_by(&self, approval: Approval, caller: &Caller) -> Option<(Approval, Rights)> {
+        let agent = self.agents.get(&approval.agent).ok()?;
+        let rights = Rights::of(&approval, &agent, caller.user(), agent.is_administered_by(caller));
+        rights.can_see.then_some((approval, rights))
+    }
+}

@@ -1,0 +1,172 @@
+//! Who is calling: by the admin token, a user's key, a front end's key, or a sign-in cookie.
+//!
+//! Nobody becomes an admin by what they do. That takes the admin token, or being named in the host's settings.
+
+mod browser;
+mod failures;
+mod keys;
+pub(crate) mod oidc;
+
+use std::{net::IpAddr, sync::Arc};
+
+use ax_guard::Vault;
+use ax_protocol::{AgentId, Code, Failure, Token, UserId};
+use ax_store::Store;
+use axum::http::HeaderMap;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use url::Url;
+
+pub(crate) use self::failures::Failures;
+use self::oidc::Oidc;
+use crate::{
+    Limits,
+    audit::{self, Audit, deed},
+};
+
+/// Begins the names of users who are no person. No key can be made for one, unless it is an agent's service user.
+const RESERVED_PREFIX: &str = "ax:";
+pub(crate) const ADMIN: &str = "ax:admin";
+const SERVICE_PREFIX: &str = "ax:service:";
+const MAX_USER_BYTES: usize = 254;
+/// Where a front end names its user.
+const USER_HEADERS: [&str; 2] = ["x-ax-user", "x-openwebui-user-email"];
+
+/// Someone whose token has been checked. Only this module can make one.
+#[derive(Clone, Debug)]
+pub(crate) struct Caller {
+    user: UserId,
+    admin: bool,
+    groups: Arc<[String]>,
+}
+
+impl Caller {
+    /// For work that an agent is given through the Kubernetes API, which has checked who gave it.
+    pub(crate) fn service(agent: &AgentId) -> Self {
+        Self { user: service_user(agent), admin: false, groups: Arc::default() }
+    }
+
+    pub(crate) fn user(&self) -> &UserId {
+        &self.user
+    }
+
+    pub(crate) fn is_admin(&self) -> bool {
+        self.admin
+    }
+
+    pub(crate) fn groups(&self) -> &[String] {
+        &self.groups
+    }
+
+    pub(crate) fn is_in_any(&self, groups: &[String]) -> bool {
+        let spelt = |group: &String| group.trim().to_lowercase();
+        groups.iter().map(spelt).any(|wanted| self.groups.iter().any(|group| spelt(group) == wanted))
+    }
+}
+
+/// A request, as far as it says who sent it.
+#[derive(Clone, Copy)]
+pub(crate) struct Visitor<'a> {
+    pub(crate) headers: &'a HeaderMap,
+    /// `None` on a Unix socket.
+    pub(crate) address: Option<IpAddr>,
+}
+
+pub(crate) struct Gate {
+    pub(crate) store: Store,
+    pub(crate) audit: Audit,
+    pub(crate) admin_hash: String,
+    pub(crate) vault: Vault,
+    pub(crate) oidc: Option<Oidc>,
+    pub(crate) public_url: Option<Url>,
+    pub(crate) failures: Failures,
+    pub(crate) limits: Limits,
+}
+
+impl Gate {
+    /// Hashes are compared, not tokens, so the time that a comparison takes reveals nothing of use.
+    ///
+    /// A client that has failed too often gets 429 for a wrong token. Keys are too long to be guessed, so they go on
+    /// working, and nobody is locked out by a neighbour. The admin token may have been chosen by a person, so it works
+    /// then only where it has worked before.
+    pub(crate) async fn authenticate(&self, token: &Token, visitor: Visitor<'_>) -> Result<Caller, Failure> {
+        let hash = hash(token.expose());
+        let is_refused = hash == self.admin_hash && !self.failures.admits_admin(visitor.address);
+        match if is_refused { None } else { self.holder(&hash, Some(visitor.headers)).await? } {
+            Some(caller) => Ok(caller),
+            None => Err(self.fail(visitor, "the token is neither the admin token nor an API key")),
+        }
+    }
+
+    /// With no `headers`, a front end's key stands for nobody.
+    async fn holder(&self, hash: &str, headers: Option<&HeaderMap>) -> Result<Option<Caller>, Failure> {
+        if hash == self.admin_hash {
+            return Ok(Some(Caller { user: UserId::new(ADMIN), admin: true, groups: Arc::default() }));
+        }
+        let Some(key) = self.store.key(hash).await? else { return Ok(None) };
+        let user = if key.is_delegating { named_user(headers)? } else { key.owner };
+        Ok(Some(Caller { user, admin: false, groups: key.groups.into() }))
+    }
+
+    /// Counts a failed sign-in.
+    fn fail(&self, visitor: Visitor<'_>, cause: &str) -> Failure {
+        if let Err(wait) = self.failures.count(visitor.address) {
+            let cause = "too many sign-ins from this address have failed (AX_MAX_FAILED_SIGN_INS)";
+            return Code::TooManyFailures.because(cause).retry_after(wait.as_secs() + 1);
+        }
+        self.audit.note(deed(
+            audit::stranger(),
+            "sign_in",
+            "refused",
+            json!({"address": visitor.address, "cause": cause}),
+        ));
+        Code::InvalidApiKey.because(cause)
+    }
+}
+
+fn named_user(headers: Option<&HeaderMap>) -> Result<UserId, Failure> {
+    let named = headers.iter().flat_map(|headers| USER_HEADERS.iter().flat_map(|name| headers.get_all(*name)));
+    let mut users: Vec<UserId> = named.map(|name| user_id(&String::from_utf8_lossy(name.as_bytes()))).collect();
+    users.dedup();
+    match users.pop() {
+        Some(user) if users.is_empty() => check_person(&user, "X-AX-User").map(|()| user),
+        _ => Err(Code::InvalidApiKey.because(
+            "this key is a front end's, so a request must name one user in X-AX-User or X-OpenWebUI-User-Email; for \
+             Open WebUI, set ENABLE_FORWARD_USER_INFO_HEADERS=true",
+        )),
+    }
+}
+
+/// `field` is where the name came from.
+fn check_person(user: &UserId, field: &str) -> Result<(), Failure> {
+    let cause = match user.as_str() {
+        name if name.is_empty()
+            || name.len() > MAX_USER_BYTES
+            || name.contains(|c: char| c.is_control() || c == '\u{fffd}') =>
+        {
+            format!("must be 1 to {MAX_USER_BYTES} bytes of plain text")
+        }
+        name if name.starts_with(RESERVED_PREFIX) => format!("names that begin with {RESERVED_PREFIX} are reserved"),
+        _ => return Ok(()),
+    };
+    Err(Code::InvalidRequest.because(format!("{field}: {cause}")))
+}
+
+/// The one spelling of a user's name: `Ada@Example.com ` and `ada@example.com` are the same person.
+pub(crate) fn user_id(name: &str) -> UserId {
+    UserId::new(name.trim().to_lowercase())
+}
+
+/// Owns the conversations that an agent has with nobody.
+pub(crate) fn service_user(agent: &AgentId) -> UserId {
+    UserId::new(format!("{SERVICE_PREFIX}{agent}"))
+}
+
+pub(crate) fn is_service(user: &UserId) -> bool {
+    user.as_str().starts_with(SERVICE_PREFIX)
+}
+
+/// Tokens are long and random, so a fast hash is enough.
+pub(crate) fn hash(token: &str) -> String {
+    hex::encode(Sha256::digest(token))
+}

@@ -1,0 +1,78 @@
+//! The tools that run in the host, each behind its gate. Any can be run twice for one call, to the same effect.
+
+use ax_protocol::{
+    Code, Failure, ToolOutput,
+    ipc::CallRef,
+    tools::{AuditQuery, IdentityPropose, Tool, UserWrite},
+};
+use ax_store::{ApprovalKind, AuditEntry};
+use serde_json::json;
+
+use super::{Ipc, LiveTurn, ipc::clipped};
+use crate::approvals::{self, Ask};
+
+/// What marking a text as external, and a note on the rest of it, may add.
+const FRAME_BYTES: usize = 400;
+const USUAL_ENTRIES: u32 = 30;
+const MAX_ENTRIES: u32 = 200;
+
+impl Ipc {
+    pub(super) async fn run_tool(&self, turn: &LiveTurn, call: CallRef, tool: Tool) -> ToolOutput {
+        let key = &format!("{}/{}/{}", turn.id, call.round, call.index);
+        let room = self.tool_limits(turn).result_bytes - FRAME_BYTES;
+        let outcome = match tool {
+            Tool::IdentityWrite(write) => self.governance.write_identity(turn, key, write, false).await,
+            Tool::IdentityPropose(IdentityPropose(write)) => {
+                self.governance.write_identity(turn, key, write, true).await
+            }
+            Tool::ProposalList(list) => self.governance.list_proposals(turn, list.status).await,
+            Tool::UserWrite(write) => self.write_user(turn, key, write).await,
+            Tool::WebFetch(fetch) => self.web.fetch(turn, key, fetch, room).await,
+            Tool::WebSearch(search) => self.web.search(turn, search, room).await,
+            Tool::AuditQuery(query) => self.query_audit(turn, query, room).await,
+            _ => Err(Code::InvalidRequest.because("that tool does not run in the host")),
+        };
+        outcome.unwrap_or_else(|failure| ToolOutput::error(format!("It could not be done: {failure}.")))
+    }
+
+    /// USER.md is in the prompt of all the user's later conversations, where it would no longer be marked.
+    async fn write_user(&self, turn: &LiveTurn, key: &str, write: UserWrite) -> Result<ToolOutput, Failure> {
+        let checked = async {
+            self.governance.check_user_notes(&write.content).await?;
+            if self.guard.is_over(turn).await? {
+                let shown = &approvals::shown("user_write".into(), &write.content, true);
+                self.approvals
+                    .obtain(turn, Ask { kind: ApprovalKind::Tool, subject: "user_write", shown, key: Some(key) })
+                    .await?;
+            }
+            Ok::<_, Failure>(())
+        };
+        match checked.await {
+            Err(Failure { code: Code::Forbidden, message, .. }) => {
+                self.guard.refused(turn, "user_write", json!({}), &message).await;
+                Ok(ToolOutput::error(format!("Refused: {message}.")))
+            }
+            Err(failure) => Err(failure),
+            Ok(()) => self.governance.write_user(turn, &write.content).await,
+        }
+    }
+
+    async fn query_audit(&self, turn: &LiveTurn, query: AuditQuery, room: usize) -> Result<ToolOutput, Failure> {
+        self.guard.audit.flush().await?;
+        let [action, verdict] =
+            [query.action, query.verdict].map(|it| it.unwrap_or_default().replace(char::is_control, ""));
+        let limit = query.limit.unwrap_or(USUAL_ENTRIES).clamp(1, MAX_ENTRIES);
+        let entries = self.store.latest_audit(&turn.actor.chain, &action, &verdict, limit).await?;
+        let line = |AuditEntry { at, action, verdict, detail, .. }: &AuditEntry| {
+            format!("{:.0} {action} {verdict} {detail}\n", jiff::Timestamp::from_millisecond(*at).unwrap_or_default())
+        };
+        Ok(ToolOutput::ok(match entries.iter().map(line).collect::<String>() {
+            lines if lines.is_empty() => "There are no such entries.".to_owned(),
+            // Entries quote URLs and causes that came from outside.
+            lines if self.store.taint(&turn.session).await?.holds_external => {
+                ax_guard::external::wrap("audit trail", &clipped(lines, room))
+            }
+            lines => clipped(lines, room),
+        }))
+    }
+}

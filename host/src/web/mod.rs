@@ -1,0 +1,96 @@
+//! An agent's two ways to the web: the proxy for its shell, and the tools for its model.
+
+mod fetch;
+pub(crate) mod proxy;
+mod search;
+
+use std::{collections::HashMap, sync::Arc};
+
+use ax_crds::HostPattern;
+use ax_egress::{Authority, Dialler, Reach, Target, search::Engine};
+use ax_protocol::{Offering, WebAccess, tools::ToolName};
+use parking_lot::RwLock;
+
+pub(crate) use self::fetch::LastPage;
+use crate::{
+    agents::{Agent, Agents},
+    approvals::Approvals,
+    credentials,
+    guard::Guard,
+    internal::LiveTurn,
+};
+
+pub(crate) struct Web {
+    pub(crate) dialler: Dialler,
+    pub(crate) authority: Authority,
+    pub(crate) engine: RwLock<Option<Arc<Engine>>>,
+    pub(crate) agents: Agents,
+    pub(crate) guard: Arc<Guard>,
+    pub(crate) approvals: Arc<Approvals>,
+}
+
+/// Which of an Agent's `egress` lists has a target. Each allows all that those before it do.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+enum Listing {
+    None,
+    Read,
+    Allow,
+    AllowPrivate,
+}
+
+impl Listing {
+    fn of(agent: &Agent, target: &Target) -> Self {
+        let egress = &agent.resource.spec.egress;
+        let lists =
+            [(&egress.allow_private, Self::AllowPrivate), (&egress.allow, Self::Allow), (&egress.read, Self::Read)];
+        lists.into_iter().find(|(list, _)| names(list, target)).map_or(Self::None, |(_, listing)| listing)
+    }
+
+    /// Refuses a target that is plainly private, so that nobody is asked to approve what can't be done.
+    fn reach(self, target: &Target) -> Result<Reach, ax_egress::Error> {
+        match self {
+            Self::AllowPrivate => Ok(Reach::Private),
+            _ if target.is_private() => Err(ax_egress::Error::private(target)),
+            _ => Ok(Reach::Public),
+        }
+    }
+}
+
+fn names(patterns: &[HostPattern], target: &Target) -> bool {
+    patterns.iter().any(|pattern| target.matches(&pattern.0))
+}
+
+impl Web {
+    pub(crate) fn take_variables(&self, variables: &HashMap<String, String>) {
+        *self.engine.write() = Engine::from_env(variables).map(Arc::new);
+    }
+
+    pub(crate) fn offers(&self, agent: &Agent, tool: ToolName) -> bool {
+        match tool {
+            ToolName::WebFetch => agent.resource.spec.egress.web_tools,
+            ToolName::WebSearch => agent.resource.spec.egress.web_tools && self.engine.read().is_some(),
+            _ => true,
+        }
+    }
+
+    /// For the prompt.
+    pub(crate) fn credentials(&self, turn: &LiveTurn) -> Vec<Offering> {
+        let all = self.guard.credentials.of(&turn.agent, &turn.owner);
+        let offerings = all.chunk_by(|a, b| a.spec.env_name == b.spec.env_name).map(|same| {
+            let domains: Vec<&str> = same.iter().flat_map(|it| &it.spec.domains).map(|domain| &*domain.0).collect();
+            Offering { name: same[0].spec.env_name.0.clone(), description: domains.join(", ") }
+        });
+        offerings.collect()
+    }
+
+    pub(crate) fn access(&self, turn: &LiveTurn, credentials: &[Offering]) -> WebAccess {
+        let placeholder = |it: &Offering| (it.name.clone(), credentials::placeholder(&turn.session, &it.name));
+        let private = turn.agent.resource.spec.egress.allow_private.iter();
+        let mut private = private.filter_map(|pattern| Target::parse(pattern.0.trim_start_matches("*."), 0));
+        WebAccess {
+            authority: self.authority.certificate().to_owned(),
+            placeholders: credentials.iter().map(placeholder).collect(),
+            has_loopback: private.any(|target| target.is_loopback()),
+        }
+    }
+}
