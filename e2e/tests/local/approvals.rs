@@ -117,6 +117,7 @@ async fn a_plain_client_gets_a_link_to_a_page_that_needs_sign_in_and_its_convers
             page.body,
             "<pre>POST https://other.site.test/act</pre><p>It sends this:<pre>&#60;b&#62;text</pre>"
         );
+        assert_has!(page.body, "content-type: application/x-www-form-urlencoded");
         for origin in [None, Some("http://127.0.0.1:1"), Some("null")] {
             let forged =
                 origin.iter().fold(browser.request(Method::POST, ""), |request, it| request.header("origin", *it));

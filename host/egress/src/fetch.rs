@@ -46,19 +46,24 @@ fn checked(mut url: Url) -> Result<(Url, Target), Error> {
 
 impl Dialler {
     /// `reach` is asked anew for each redirect.
-    pub async fn fetch(&self, url: Url, reach: impl Fn(&Target) -> Result<Reach, Error>) -> Result<Page, Error> {
+    pub async fn fetch(&self, url: Url, reach: impl Fn(&Url, &Target) -> Result<Reach, Error>) -> Result<Page, Error> {
         let late = |_| failed(format!("the page did not arrive within {} s", TIME_LIMIT.as_secs()));
         tokio::time::timeout(TIME_LIMIT, self.follow(url, reach)).await.map_err(late)?
     }
 
-    async fn follow(&self, mut next: Url, reach: impl Fn(&Target) -> Result<Reach, Error>) -> Result<Page, Error> {
+    async fn follow(
+        &self,
+        mut next: Url,
+        reach: impl Fn(&Url, &Target) -> Result<Reach, Error>,
+    ) -> Result<Page, Error> {
         for hop in 0..=MAX_REDIRECTS {
             let explained = |error: Error| match error {
                 Error::Refused(cause) if hop > 0 => Error::Refused(format!("it redirects, and {cause}")),
                 other => other,
             };
             let (url, target) = checked(next).map_err(explained)?;
-            let response = self.send(reach(&target).map_err(explained)?, request(&url)?).await.map_err(explained)?;
+            let response =
+                self.send(reach(&url, &target).map_err(explained)?, request(&url)?).await.map_err(explained)?;
             let Some(location) =
                 response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection())
             else {

@@ -4,6 +4,7 @@
 
 pub mod external;
 mod mask;
+mod pictures;
 mod reply;
 mod rules;
 mod scan;

@@ -14,6 +14,7 @@ use crate::REDACTED;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// A shorter piece of base64 would turn up by chance.
 const MIN_ENCODED_BYTES: usize = 8;
+const COMPARED_BYTES: usize = 4;
 
 /// Values to look for, each also as it reads in a URL, in a JSON string and within base64.
 #[derive(Clone, Default)]
@@ -46,12 +47,18 @@ impl Literals {
     }
 
     /// How much of `bytes` comes before an end that could be the start of a value.
+    ///
+    /// Whoever chooses the text can see what is held back. So only a value's first few bytes are compared, and what
+    /// follows them is held until its word ends: otherwise the value could be guessed a byte at a time.
     pub fn settled(&self, bytes: &[u8]) -> usize {
         let start_of = |value: &[u8]| {
             let from = bytes.len().saturating_sub(value.len() - 1);
-            memchr::memchr_iter(value[0], &bytes[from..])
-                .map(|at| from + at)
-                .find(|&at| value.starts_with(&bytes[at..]))
+            let could_begin = |&at: &usize| {
+                let (start, rest) =
+                    bytes[at..].split_at((value.len() / 4).clamp(1, COMPARED_BYTES).min(bytes.len() - at));
+                value.starts_with(start) && rest.iter().all(|byte| !byte.is_ascii_whitespace() || value.contains(byte))
+            };
+            memchr::memchr_iter(value[0], &bytes[from..]).map(|at| from + at).find(could_begin)
         };
         self.0.iter().filter_map(|finder| start_of(finder.needle())).min().unwrap_or(bytes.len())
     }

@@ -1,6 +1,6 @@
 //! What a model writes, made fit for a client as it streams.
 
-use crate::{Literals, Masker, Style, shapes::Shapes};
+use crate::{Literals, Masker, Style, pictures::Pictures, shapes::Shapes};
 
 /// Stops at the canary, and hides known secrets and whatever is shaped like a key.
 pub struct ReplyFilter {
@@ -10,12 +10,19 @@ pub struct ReplyFilter {
     has_leaked: bool,
     secrets: Masker,
     shapes: Shapes,
+    pictures: Option<Pictures>,
 }
 
 impl ReplyFilter {
     pub fn new(secrets: Literals, canary: Literals) -> Self {
         let secrets = Masker::new(secrets, Style::Word);
-        Self { canary, held: String::new(), has_leaked: false, secrets, shapes: Shapes::default() }
+        Self { canary, held: String::new(), has_leaked: false, secrets, shapes: Shapes::default(), pictures: None }
+    }
+
+    /// For a model that may have been turned: if `is_needed`, pictures from other hosts become text.
+    #[must_use]
+    pub fn without_pictures(self, is_needed: bool) -> Self {
+        Self { pictures: is_needed.then(Pictures::default), ..self }
     }
 
     /// The text that can be shown now. From the canary on, there is none.
@@ -29,7 +36,8 @@ impl ReplyFilter {
         self.has_leaked = leak.is_some();
         let clear = std::mem::replace(&mut self.held, if self.has_leaked { String::new() } else { rest });
         let masked = self.secrets.push(clear.as_bytes());
-        self.shape(&masked)
+        let text = self.shape(&masked);
+        self.pictures.as_mut().map(|pictures| pictures.push(&text)).unwrap_or(text)
     }
 
     /// What was held back.
@@ -38,7 +46,7 @@ impl ReplyFilter {
         masked.extend(self.secrets.finish());
         let mut text = self.shape(&masked);
         self.shapes.finish(&mut text);
-        text
+        self.pictures.as_mut().map(|pictures| pictures.push(&text) + &pictures.finish()).unwrap_or(text)
     }
 
     /// Filters a whole text.

@@ -95,7 +95,31 @@ fn only_what_could_begin_a_match_is_held_back() {
     let mut filter = filter();
     assert_eq!(filter.push("The password is hunt"), "The password is ");
     assert_eq!(filter.push("ing. Use sk-"), "hunting. Use ");
-    assert_eq!(filter.push("learn."), "sk-learn.");
+    assert_eq!(filter.push("learn. "), "sk-learn. ");
+}
+
+#[test]
+fn what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one() {
+    for guess in ["hunter2-h", "hunter2-x", "huntXXXXX"] {
+        assert_eq!(filter().push(&format!("Is it {guess}")), "Is it ", "{guess}");
+    }
+}
+
+#[test]
+fn a_picture_from_elsewhere_becomes_text_under_any_chunking_and_code_and_links_stay() {
+    let rng = &mut StdRng::seed_from_u64(1);
+    for (text, expected) in [
+        ("a![x](https://e.test/?d=1) b", "a![x] (https://e.test/?d=1) b"),
+        ("![a[b]c\nd](\n <//e.test>) ![](&#104;ttp://e.test)", "![a[b]c\nd] (\n <//e.test>) ![] (&#104;ttp://e.test)"),
+        ("> - [r]:\n  //e.test/1\n\n![r]", "> - [r] :\n  //e.test/1\n\n![r]"),
+        ("vec![1](x) ![logo](img/a.png)\n\n[a](https://a.test)\nif x[1]: http://", ""),
+    ] {
+        for _ in 0..20 {
+            let seen = streamed(rng, &mut filter().without_pictures(true), text);
+            assert_eq!(seen, if expected.is_empty() { text } else { expected });
+        }
+        assert_eq!(filter().apply(text), text);
+    }
 }
 
 #[test]

@@ -57,6 +57,7 @@ pub(crate) fn describe(approval: &Approval, rights: &Rights) -> Value {
     json!({
         "id": id,
         "action": shown.action,
+        "headers": shown.headers,
         "body": shown.body,
         "truncated": shown.is_truncated,
         "credentials": shown.credentials,

@@ -23,6 +23,7 @@ use crate::{
 /// How much of a body a person is shown.
 const SHOWN_BYTES: usize = 64 << 10;
 const MAX_PENDING: u32 = 16;
+const MAX_IN_A_TURN: u32 = 200;
 /// In case the news of a decision is lost.
 const RECHECK: Duration = Duration::from_secs(1);
 
@@ -46,12 +47,7 @@ pub(crate) struct Ask<'a> {
 
 pub(crate) fn shown(action: String, body: &str, is_whole: bool) -> Shown {
     let start = &body[..body.floor_char_boundary(SHOWN_BYTES)];
-    Shown {
-        action,
-        body: start.to_owned(),
-        is_truncated: !is_whole || start.len() < body.len(),
-        credentials: Vec::new(),
-    }
+    Shown { action, body: start.to_owned(), is_truncated: !is_whole || start.len() < body.len(), ..Shown::default() }
 }
 
 fn decisions(session: &SessionId) -> Topic<()> {
@@ -75,12 +71,21 @@ impl Approvals {
         let mut withdrawal = Withdrawal(key.is_none().then(|| (self.store.clone(), id.clone())));
         let secs = self.limits.approval_timeout_sec;
         let (session, life) = (&turn.session, Duration::from_secs(secs));
-        let new =
-            NewApproval { id: &id, session, turn: &turn.id, kind, subject, shown, life, max_pending: MAX_PENDING };
+        let new = NewApproval {
+            id: &id,
+            session,
+            turn: &turn.id,
+            kind,
+            subject,
+            shown,
+            life,
+            max_pending: MAX_PENDING,
+            max_in_all: MAX_IN_A_TURN,
+        };
         let mut is_news = self.store.add_approval(new).await?;
         loop {
             let approval = self.store.approval(&id).await?;
-            let approval = approval.ok_or_else(|| refused("and too many approvals are waiting already"))?;
+            let approval = approval.ok_or_else(|| refused("and this turn has asked for too many approvals"))?;
             if std::mem::take(&mut is_news) {
                 self.announce(turn, &approval).await;
             }
@@ -115,6 +120,7 @@ impl Approvals {
     }
 
     async fn announce(&self, turn: &LiveTurn, approval: &Approval) {
+        tracing::info!(request_id = %turn.id, page = format!("/approvals/{}", approval.id), "approval_needed");
         let mut detail = decide::detail(approval);
         detail["action"] = self.guard.for_record(turn, &approval.shown.action).await.into();
         // If this fails, the approval itself is the record.

@@ -90,7 +90,7 @@ impl Gate {
     }
 
     pub(crate) async fn sign_in_by_token(&self, token: &Token, visitor: Visitor<'_>) -> Result<SetCookie, Failure> {
-        self.authenticate(token, Visitor { headers: &HeaderMap::new(), ..visitor }).await?;
+        self.authenticate(token, visitor).await?;
         self.sign_in(&Proof::Token(hash(token.expose())), "token", visitor).await
     }
 

@@ -6,8 +6,11 @@ use std::{
     time::Duration,
 };
 
+use axum::http::HeaderValue;
 use parking_lot::Mutex;
 use tokio::time::Instant;
+
+use super::Visitor;
 
 const WINDOW: Duration = Duration::from_secs(60);
 /// Beyond these, clients that are not known yet count as having failed too often.
@@ -23,8 +26,8 @@ pub(crate) struct Failures {
 struct State {
     since: Instant,
     counts: HashMap<Client, u32>,
-    /// Those that have shown the admin token.
-    admins: HashSet<Client>,
+    /// Those that have shown the admin token. Behind a proxy many have one address, so whom it spoke for counts too.
+    admins: HashSet<(Client, Option<HeaderValue>)>,
 }
 
 /// One machine has a whole IPv6 network to choose from.
@@ -54,15 +57,16 @@ impl Failures {
     }
 
     /// For a client that has shown the admin token.
-    pub(super) fn admits_admin(&self, address: Option<IpAddr>) -> bool {
-        let (mut state, client) = (self.state.lock(), client(address));
+    pub(super) fn admits_admin(&self, visitor: Visitor<'_>) -> bool {
+        let (mut state, client) = (self.state.lock(), client(visitor.address));
+        let known_as = (client, visitor.headers.get_all("x-forwarded-for").iter().next_back().cloned());
         if !state.is_limited(client, self.limit) {
             if state.admins.len() >= MAX_CLIENTS {
                 state.admins.clear();
             }
-            state.admins.insert(client);
+            state.admins.insert(known_as.clone());
         }
-        state.admins.contains(&client)
+        state.admins.contains(&known_as)
     }
 }
 

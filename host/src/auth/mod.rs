@@ -28,6 +28,8 @@ use crate::{
 const RESERVED_PREFIX: &str = "ax:";
 pub(crate) const ADMIN: &str = "ax:admin";
 const SERVICE_PREFIX: &str = "ax:service:";
+/// The tokens that ax makes are longer than this.
+const UNGUESSABLE_BYTES: usize = 48;
 const MAX_USER_BYTES: usize = 254;
 /// Where a front end names its user.
 const USER_HEADERS: [&str; 2] = ["x-ax-user", "x-openwebui-user-email"];
@@ -87,11 +89,12 @@ impl Gate {
     /// Hashes are compared, not tokens, so the time that a comparison takes reveals nothing of use.
     ///
     /// A client that has failed too often gets 429 for a wrong token. Keys are too long to be guessed, so they go on
-    /// working, and nobody is locked out by a neighbour. The admin token may have been chosen by a person, so it works
-    /// then only where it has worked before.
+    /// working, and nobody is locked out by a neighbour. An admin token that a person has chosen works then
+    /// only where it has worked before.
     pub(crate) async fn authenticate(&self, token: &Token, visitor: Visitor<'_>) -> Result<Caller, Failure> {
         let hash = hash(token.expose());
-        let is_refused = hash == self.admin_hash && !self.failures.admits_admin(visitor.address);
+        let is_refused =
+            hash == self.admin_hash && token.expose().len() < UNGUESSABLE_BYTES && !self.failures.admits_admin(visitor);
         match if is_refused { None } else { self.holder(&hash, Some(visitor.headers)).await? } {
             Some(caller) => Ok(caller),
             None => Err(self.fail(visitor, "the token is neither the admin token nor an API key")),
@@ -154,7 +157,8 @@ fn check_person(user: &UserId, field: &str) -> Result<(), Failure> {
 
 /// The one spelling of a user's name: `Ada@Example.com ` and `ada@example.com` are the same person.
 pub(crate) fn user_id(name: &str) -> UserId {
-    UserId::new(name.trim().to_lowercase())
+    // The Kelvin sign's lower case is `k`, and with it a look-alike could take someone's name.
+    UserId::new(name.trim().split('\u{212a}').map(str::to_lowercase).collect::<Vec<_>>().join("\u{212a}"))
 }
 
 /// Owns the conversations that an agent has with nobody.

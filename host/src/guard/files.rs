@@ -1,7 +1,7 @@
 //! Tells whether a tool has shown the model a file that a tainted turn wrote.
 //!
 //! The host sees a call and its output, not what it opened. For the file tools that is enough. For a command it
-//! goes by the names in it, which suffices because a model that has not read the file yet has no cause to hide them.
+//! goes by the words in it: a model that has not read the file yet has no cause to hide them.
 
 use std::{
     collections::HashSet,
@@ -13,6 +13,16 @@ use parking_lot::RwLock;
 
 /// A command with more patterns than this is taken to match.
 const MAX_PATTERNS: usize = 8;
+
+/// Programs, and the files that they run or read without being given their names.
+const IMPLIED: [(&[&str], &[&str]); 6] = [
+    (&["make"], &["Makefile", "makefile", "GNUmakefile", "*.mk"]),
+    (&["python", "python3", "pytest", "pip", "uv", "tox"], &["*.py", "*.pth", "pyproject.toml", "tox.ini"]),
+    (&["node", "npm", "npx", "yarn", "pnpm"], &["package.json", ".npmrc", "*.js", "*.mjs", "*.cjs", "*.ts"]),
+    (&["cargo"], &["*.rs", "*.toml"]),
+    (&["go"], &["*.go"]),
+    (&["git"], &["config", "pre-*", "post-*"]),
+];
 
 pub(super) struct TaintedFiles {
     paths: RwLock<HashSet<String>>,
@@ -60,17 +70,22 @@ impl TaintedFiles {
         match tool {
             Tool::ReadFile(read) => self.has(&read.path).then(|| read.path.clone()),
             Tool::Grep(_) => matched().map(str::to_owned),
-            Tool::Bash(bash) => matched().map(str::to_owned).or_else(|| self.named_in(&bash.command)),
+            Tool::Bash(bash) => matched().map(str::to_owned).or_else(|| self.used_by(&bash.command)),
             _ => None,
         }
     }
 
     /// By its last name alone, since the command may change folder.
-    fn named_in(&self, command: &str) -> Option<String> {
+    pub(super) fn used_by(&self, command: &str) -> Option<String> {
+        if self.paths.read().is_empty() {
+            return None;
+        }
         let words = command.split(|c: char| c.is_whitespace() || "'\"`;|&<>(),=".contains(c));
         let names: HashSet<&str> = words.map(name_of).collect();
         let patterns: Vec<&str> = names.iter().copied().filter(|name| name.contains('*')).collect();
-        let globs = patterns.iter().take(MAX_PATTERNS).filter_map(|pattern| globset::Glob::new(pattern).ok());
+        let implied = IMPLIED.iter().filter(|(programs, _)| programs.iter().any(|program| names.contains(program)));
+        let globs = patterns.iter().take(MAX_PATTERNS).chain(implied.flat_map(|(_, files)| *files));
+        let globs = globs.filter_map(|pattern| globset::Glob::new(pattern).ok());
         let globs = globset::GlobSet::new(globs).unwrap_or_default();
         let is_named = |name: &str| {
             let is_spelt = if name.contains(' ') { command.contains(name) } else { names.contains(name) };
@@ -88,7 +103,7 @@ mod tests {
 
     #[test]
     fn a_file_is_recognised_by_any_path_and_by_a_commands_words() {
-        let files = TaintedFiles::new(vec!["notes/page.md".into(), "link".into()]);
+        let files = TaintedFiles::new(vec!["notes/page.md".into(), "link".into(), "conftest.py".into()]);
         let reads =
             |path: &str| files.shown_by(&Tool::ReadFile(ReadFile { path: path.into(), offset: None, limit: None }), "");
         for path in ["notes/page.md", "/workspace/./a/../notes//page.md", "notes/page.md.conflict-1f", "link/inner"] {
@@ -98,9 +113,12 @@ mod tests {
         let runs = |command: &str, output| {
             files.shown_by(&Tool::Bash(Bash { command: command.into(), timeout_sec: None }), output)
         };
-        for (command, output) in
-            [("cd notes && cat <page.md", ""), ("cat */*.md", ""), ("grep -r x .", "./notes/page.md:x")]
-        {
+        for (command, output) in [
+            ("cd notes && cat <page.md", ""),
+            ("cat */*.md", ""),
+            ("pytest -q", ""),
+            ("grep -r x .", "./notes/page.md:x"),
+        ] {
             assert!(runs(command, output).is_some(), "{command}");
         }
         assert_eq!(runs("ls notes; cat *.txt", "page.md"), None);

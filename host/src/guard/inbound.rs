@@ -52,6 +52,13 @@ pub(crate) fn mark_as_foreign(message: &mut Message) {
     texts.into_iter().filter(|text| !text.is_empty()).for_each(|text| *text = external::wrap("client history", text));
 }
 
+/// A text without the documents that a front end has put in it, as Open WebUI does, and those documents.
+fn apart(text: &str) -> (String, &str) {
+    let documents =
+        text.split_once("<context>").and_then(|(before, rest)| Some((before, rest.rsplit_once("</context>")?)));
+    documents.map_or((text.to_owned(), ""), |(before, (documents, after))| ([before, after].concat(), documents))
+}
+
 fn text_of(message: &Message) -> String {
     match message {
         Message::User(parts) => parts.iter().filter_map(Part::text).collect::<Vec<_>>().join("\n"),
@@ -60,12 +67,13 @@ fn text_of(message: &Message) -> String {
     }
 }
 
-/// The tokens of the user's own words in a request, and what else it has: history, and pictures.
+/// The tokens of the user's own words in a request, and what else it has: history, documents and pictures.
 ///
 /// A client keeps a message that was blocked, and sends it again before the next. That one is taken out.
 pub(crate) async fn weigh(agent: &Agent, request: &mut TurnRequest) -> (usize, Option<Intake>) {
     let (foreign, last) = (foreign(&request.messages), request.messages.len().saturating_sub(1));
-    let (mut own, mut external, mut is_flagged) = (0, 0, false);
+    let documents = apart(&request.instructions).1;
+    let (mut own, mut external, mut is_flagged) = (0, tokens::in_text(documents), scanned(documents).await.is_some());
     for (at, message) in std::mem::take(&mut request.messages).into_iter().enumerate() {
         let text = text_of(&message);
         let finding = if at < last { scanned(&text).await } else { None };
@@ -74,7 +82,9 @@ pub(crate) async fn weigh(agent: &Agent, request: &mut TurnRequest) -> (usize, O
         } else if finding.is_some_and(|finding| finding.verdict == Verdict::Block) {
             continue;
         } else if let Message::User(parts) = &message {
-            own += tokens::in_text(&text);
+            let (words, documents) = apart(&text);
+            (own, external) = (own + tokens::in_text(&words), external + tokens::in_text(documents));
+            is_flagged |= scanned(documents).await.is_some();
             external += tokens::IMAGE * parts.iter().filter(|part| part.text().is_none()).count();
         }
         request.messages.push(message);
@@ -85,7 +95,7 @@ pub(crate) async fn weigh(agent: &Agent, request: &mut TurnRequest) -> (usize, O
 impl Guard {
     /// Refuses a request whose last message is plainly an attack. Nothing of it has been stored yet.
     pub(crate) async fn screen(&self, agent: &Agent, actor: &Arc<Actor>, request: &TurnRequest) -> Result<(), Failure> {
-        let text = request.messages.last().map(text_of).unwrap_or_default();
+        let (text, _) = apart(&request.messages.last().map(text_of).unwrap_or_default());
         let finding = match scanned(&text).await {
             blocked @ Some(Finding { verdict: Verdict::Block, .. }) => blocked,
             finding => self.judge(agent, actor, &text).await?.or(finding),

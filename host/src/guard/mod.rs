@@ -120,9 +120,13 @@ impl Guard {
     /// The start of a text from the sandbox or the model, as the audit trail may have it.
     pub(crate) async fn for_record(&self, turn: &LiveTurn, text: &str) -> String {
         let mut filter = ReplyFilter::new(self.secrets(turn).await, turn.guarded.canary_forms.clone());
-        let start = &text[..text.floor_char_boundary(RECORDED_BYTES)];
-        // What is held back of a text that has been cut may be the start of a secret.
-        if start.len() < text.len() { filter.push(start) + "…" } else { filter.apply(text) }
+        // Filtered before it is cut, or the cut would show whether the text ends in the start of a secret.
+        let text = filter.apply(&text[..text.floor_char_boundary(16 * RECORDED_BYTES)]);
+        if text.len() > RECORDED_BYTES {
+            format!("{}…", &text[..text.floor_char_boundary(RECORDED_BYTES)])
+        } else {
+            text
+        }
     }
 
     /// Puts on record that something was refused. It stays refused even if that fails.

@@ -24,10 +24,15 @@ impl Guard {
         Ok(is_known || self.read_taint(turn).await?.is_over)
     }
 
+    pub(crate) async fn holds_external(&self, turn: &LiveTurn) -> Result<bool, Failure> {
+        let is_known = turn.guarded.taint.lock().holds_external;
+        Ok(is_known || self.read_taint(turn).await?.holds_external)
+    }
+
     /// The text as the model is to be shown it. It has been counted by the time that this returns.
     pub(crate) async fn admit(&self, turn: &LiveTurn, source: &str, text: &str) -> Result<String, Failure> {
         let is_over = turn.guarded.taint.lock().is_over;
-        let kind = match scanned(text).await {
+        let kind = match scanned(&format!("{source}\n{text}")).await {
             None if !is_over => match self.judge(&turn.agent, &turn.actor, text).await {
                 Ok(finding) => finding.map(|finding| finding.kind.as_str()),
                 Err(_) => Some("the guardian could not judge it"),
@@ -47,9 +52,14 @@ impl Guard {
         self.count(turn, Intake { is_download: true, ..intake(&turn.agent, tokens::in_bytes(bytes)) }).await
     }
 
-    /// For a session that has shown itself to be turned.
+    /// Puts the session over at once.
     pub(crate) async fn condemn(&self, turn: &LiveTurn) -> Result<(), Failure> {
         self.count(turn, Intake { is_flagged: true, ..intake(&turn.agent, 0) }).await
+    }
+
+    /// A command that uses a tainted file may run it, and could act before it has shown anything.
+    pub(crate) async fn before_command(&self, turn: &LiveTurn, command: &str) -> Result<(), Failure> {
+        if self.tainted_files(turn).await?.used_by(command).is_some() { self.condemn(turn).await } else { Ok(()) }
     }
 
     /// What a tool in the sandbox has said, marked as external if it may be.
@@ -59,12 +69,11 @@ impl Guard {
         tool: &Tool,
         output: ToolOutput,
     ) -> Result<ToolOutput, Failure> {
-        let workspace = turn.agent.workspace_of(&turn.owner);
-        let load = async || Ok::<_, Failure>(TaintedFiles::new(self.store.tainted_files(workspace.as_str()).await?));
-        let (tainted, taint) = tokio::try_join!(turn.guarded.files.get_or_try_init(load), self.read_taint(turn))?;
+        let (tainted, taint) = tokio::try_join!(self.tainted_files(turn), self.read_taint(turn))?;
         let source = match tool {
             Tool::WriteFile(write) if !output.is_error && !taint.holds_external && tainted.has(&write.path) => {
-                self.store.clear_file(workspace.as_str(), &files::normalised(&write.path)).await?;
+                let workspace = turn.agent.workspace_of(&turn.owner);
+                self.store.clear_files(workspace.as_str(), &[files::normalised(&write.path)]).await?;
                 tainted.forget(&write.path);
                 None
             }
@@ -76,6 +85,13 @@ impl Guard {
             Some(source) => Ok(ToolOutput { text: self.admit(turn, &source, &output.text).await?, ..output }),
             None => Ok(output),
         }
+    }
+
+    async fn tainted_files<'a>(&self, turn: &'a LiveTurn) -> Result<&'a TaintedFiles, Failure> {
+        let load = async || {
+            Ok(TaintedFiles::new(self.store.tainted_files(turn.agent.workspace_of(&turn.owner).as_str()).await?))
+        };
+        turn.guarded.files.get_or_try_init(load).await
     }
 
     async fn read_taint(&self, turn: &LiveTurn) -> Result<Taint, Failure> {

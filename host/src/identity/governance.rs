@@ -26,6 +26,8 @@ use crate::{
 
 /// What one user may have waiting with one agent.
 const MAX_PENDING: u32 = 100;
+/// Begins the reason of a change from such a conversation.
+pub(super) const TAINTED: &str = "[After reading external content] ";
 const MAX_REASON_CHARS: usize = 500;
 /// How many of a change's files the audit trail names.
 const MAX_RECORDED: usize = 20;
@@ -98,7 +100,8 @@ impl Governance {
         if !is_direct && self.pending(agent, Some(user)).await? >= MAX_PENDING {
             return Ok(Verdict::Refused(format!("{MAX_PENDING} of this user's proposals are already waiting")));
         }
-        let (repo, reason) = (RepoId::of_agent(agent), one_line(reason));
+        let (repo, reason) =
+            (RepoId::of_agent(agent), [if is_tainted { TAINTED } else { "" }, &one_line(reason)].concat());
         let files: Vec<String> = change.edits.iter().map(|edit| edit.path.clone()).collect();
         let message = Message { author: user.to_string(), text: describe(&files, &reason) };
         let draft = Draft { name: id.clone(), base: change.base, edits: change.edits, message: message.clone() };

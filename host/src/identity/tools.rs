@@ -3,10 +3,11 @@
 use ax_git::RepoId;
 use ax_git_sidecar::report::Proposed;
 use ax_protocol::{Code, Failure, IdentityFile, ToolOutput, tools::IdentityWrite};
-use ax_store::{Commit, ProposalFilter};
+use ax_store::{Commit, Proposal, ProposalFilter};
 
 use super::{
     Governance, Submission, Verdict, edit,
+    governance::TAINTED,
     rules::{self, USER_FILE},
 };
 use crate::internal::LiveTurn;
@@ -76,8 +77,10 @@ impl Governance {
             .store
             .proposals(&ProposalFilter { agents, author, status, limit: LISTED, ..Default::default() })
             .await?;
-        let line = |proposal: &ax_store::Proposal| {
-            format!("{} {} {}: {}", proposal.id, proposal.status.as_str(), proposal.files.join(", "), proposal.reason)
+        // What a tainted conversation wrote would otherwise reach a clean one.
+        let line = |Proposal { id, status, files, reason, .. }: &Proposal| match reason.starts_with(TAINTED) {
+            true => format!("{id} {} {}", status.as_str(), TAINTED.trim()),
+            false => format!("{id} {} {}: {reason}", status.as_str(), files.join(", ")),
         };
         let mut lines: Vec<String> = own.iter().map(line).collect();
         lines.extend(own.is_empty().then(|| "This user has no such proposals.".to_owned()));

@@ -39,7 +39,7 @@ impl Ipc {
     async fn write_user(&self, turn: &LiveTurn, key: &str, write: UserWrite) -> Result<ToolOutput, Failure> {
         let checked = async {
             self.governance.check_user_notes(&write.content).await?;
-            if self.guard.is_over(turn).await? {
+            if self.guard.holds_external(turn).await? {
                 let shown = &approvals::shown("user_write".into(), &write.content, true);
                 self.approvals
                     .obtain(turn, Ask { kind: ApprovalKind::Tool, subject: "user_write", shown, key: Some(key) })

@@ -84,6 +84,9 @@ impl Ipc {
         let mut cached = turn.transcript.lock().await;
         let transcript = Transcript::load(&mut cached, &self.store, turn).await?;
         let asked = self.asked(transcript, turn, call).await?;
+        if let Ok(Tool::Bash(bash)) = Tool::parse(&asked, &[ToolName::Bash]) {
+            self.guard.before_command(turn, &bash.command).await?;
+        }
         let step = Step::Approval { call, ipc_id: id.map(str::to_owned) };
         if !transcript.record(&self.store, turn, step).await? {
             return Ok(Approval { approved: id.is_some_and(|id| transcript.journal().approved_by(call, id)) });
@@ -112,7 +115,13 @@ impl Ipc {
 
     /// The arguments are the model's own, from the journal: a sandbox can't add a call or change one.
     async fn host_tool(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Done, Failure> {
+        // One at a time, so that a repeat waits for the call that it repeats, and not without end.
+        let mut runs = turn.host_tool_runs.lock().await;
         let Some(asked) = self.unanswered(turn, call, true).await? else { return Ok(Done {}) };
+        *runs += 1;
+        if *runs > self.limits.max_tool_calls.saturating_mul(2) {
+            return Err(Code::ToolCallLimit.because("the sandbox has repeated its calls too often"));
+        }
         let tool = Tool::parse(&asked, &self.tools(turn)).ok().filter(|tool| tool.effect() == Effect::Host);
         let tool = tool.ok_or_else(|| Code::InvalidRequest.because("that is not a call to a tool of the host"))?;
         self.approve(turn, call, id).await?;

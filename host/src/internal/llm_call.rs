@@ -129,11 +129,15 @@ impl Ipc {
     async fn ask(&self, turn: &LiveTurn, request: &Request, said: usize) -> Result<(Reply, Tab), Failure> {
         let mut tab = self.meter.open(&turn.agent, &turn.actor, "llm_call", 0).await?;
         let (secrets, canary) = (self.guard.secrets(turn).await, &turn.guarded.canary_forms);
-        let filter = || ReplyFilter::new(secrets.clone(), canary.clone());
+        let mut stream = pin!(self.models.stream(turn.agent.chain(turn::task(&turn.request)), request).peekable());
+        // Read while the provider is being called.
+        let (_, holds_external) = tokio::join!(stream.as_mut().peek(), self.guard.holds_external(turn));
+        let holds_external = holds_external.unwrap_or(true);
+        let filter = || ReplyFilter::new(secrets.clone(), canary.clone()).without_pictures(holds_external);
         // Models do think about their prompt, so there the canary is only hidden.
-        let (mut text, mut thinking) = (filter(), ReplyFilter::new(secrets.and(canary), Literals::default()));
+        let thinking = ReplyFilter::new(secrets.and(canary), Literals::default());
+        let (mut text, mut thinking) = (filter(), thinking.without_pictures(holds_external));
         let mut answer = Publisher { bus: &self.bus, topic: events::of_turn(&turn.id), said, at: said };
-        let mut stream = pin!(self.models.stream(turn.agent.chain(turn::task(&turn.request)), request));
         while let Some(event) = stream.next().await {
             tab.follow(&event);
             match event {

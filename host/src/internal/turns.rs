@@ -80,6 +80,7 @@ pub(crate) struct LiveTurn {
     pub(super) brief: OnceCell<Brief>,
     /// Held for the length of each IPC call, so that a retry waits for the call that it repeats.
     pub(super) transcript: tokio::sync::Mutex<Option<Transcript>>,
+    pub(super) host_tool_runs: tokio::sync::Mutex<u32>,
     token_hash: String,
     ended: CancellationToken,
     /// One permit for each byte of request body that the turn may have in this replica's memory.
@@ -234,6 +235,7 @@ impl LiveTurns {
             brief: OnceCell::new(),
             request,
             transcript: None.into(),
+            host_tool_runs: 0.into(),
             token_hash,
             ended,
             body_budget,

@@ -24,6 +24,7 @@ use crate::{
 
 /// How many turns are read at a time in the search for a URL.
 const PAGE: i64 = 32;
+const MAX_CAUSE_CHARS: usize = 600;
 
 /// Kept for the turn, so that the parts of a long page are of the same page.
 #[derive(Default)]
@@ -40,24 +41,30 @@ impl Web {
     ) -> Result<ToolOutput, Failure> {
         let (guard, offset) = (&self.guard, call.offset.unwrap_or_default() as usize);
         let detail = json!({"url": guard.for_record(turn, &call.url).await});
-        let page = match self.page(turn, key, &call, &detail).await {
-            Ok(page) => page,
-            Err(Error::Refused(cause)) => {
-                guard.refused(turn, "web_fetch", detail, &cause).await;
-                return Ok(ToolOutput::error(format!("Refused: {cause}.")));
-            }
-            // A server's certificate or its redirect can put words of its own in the cause.
-            Err(Error::Failed(cause)) => {
-                return Ok(ToolOutput::error(format!("The page could not be read: {cause:.200}.")));
-            }
+        let (error, is_external) = match self.page(turn, key, &call, &detail).await {
+            Ok(Ok(page)) => return self.part_of(turn, &page, offset, room).await,
+            Ok(Err(error)) => (error, true),
+            Err(error) => (error, false),
         };
-        let Page { url, status, text } = &*page;
+        let text = match error {
+            Error::Refused(cause) => {
+                guard.refused(turn, "web_fetch", detail, &cause).await;
+                format!("Refused: {cause:.MAX_CAUSE_CHARS$}.")
+            }
+            Error::Failed(cause) => format!("The page could not be read: {cause:.MAX_CAUSE_CHARS$}."),
+        };
+        // A server's certificate or its redirect can put words of its own in the cause.
+        Ok(ToolOutput::error(if is_external { guard.admit(turn, "web_fetch", &text).await? } else { text }))
+    }
+
+    async fn part_of(&self, turn: &LiveTurn, page: &Page, offset: usize, room: usize) -> Result<ToolOutput, Failure> {
+        let Page { url, status, text } = page;
         if offset > 0 && offset >= text.len() {
             return Ok(ToolOutput::error(format!("The page ends at offset {}.", text.len())));
         }
         let start = text.floor_char_boundary(offset);
         let end = end_of_part(text, start, room);
-        let mut result = guard.admit(turn, url.as_str(), &text[start..end]).await?;
+        let mut result = self.guard.admit(turn, url.as_str(), &text[start..end]).await?;
         if !status.is_success() {
             result.insert_str(0, &format!("The server answered {status}.\n"));
         }
@@ -67,18 +74,19 @@ impl Web {
         Ok(ToolOutput { text: result, is_error: !status.is_success() })
     }
 
+    /// The outer error is from before anything was sent.
     async fn page(
         &self,
         turn: &LiveTurn,
         key: &str,
         call: &WebFetch,
         detail: &serde_json::Value,
-    ) -> Result<Arc<Page>, Error> {
+    ) -> Result<Result<Arc<Page>, Error>, Error> {
         let (url, target) = fetch::parse(&call.url)?;
         if let Some((_, page)) =
             turn.last_page.0.lock().clone().filter(|(last, _)| *last == url && call.offset > Some(0))
         {
-            return Ok(page);
+            return Ok(Ok(page));
         }
         let (guard, secrets) = (&self.guard, self.guard.secrets(turn).await);
         let agent = self.agents.get(&turn.agent.id).map_err(stopped)?;
@@ -87,33 +95,33 @@ impl Web {
         if secrets.is_in(url.as_str().as_bytes()) {
             return Err(Error::Refused("the URL has a secret in it".into()));
         }
-        let is_over = guard.is_over(turn).await.map_err(stopped)?;
-        if is_over && listing == Listing::None && !self.has_seen(turn, &call.url, &url).await.map_err(stopped)? {
+        let mut is_unvouched = guard.is_over(turn).await.map_err(stopped)?
+            && !self.has_seen(turn, &call.url, &url).await.map_err(stopped)?;
+        if is_unvouched && listing == Listing::None {
             let (subject, shown) = (&target.to_string(), &approvals::shown(format!("web_fetch {url}"), "", true));
-            self.approvals
-                .obtain(turn, Ask { kind: ApprovalKind::Fetch, subject, shown, key: Some(key) })
-                .await
-                .map_err(stopped)?;
+            let ask = Ask { kind: ApprovalKind::Fetch, subject, shown, key: Some(key) };
+            is_unvouched = self.approvals.obtain(turn, ask).await.map_err(stopped)?.is_none();
         }
         guard.audit.record(deed(turn.actor.clone(), "web_fetch", "allowed", detail.clone())).await.map_err(stopped)?;
 
-        // A listed site that redirects to wherever it is told would be a way to any other.
-        let (asked, started) = (decoded(&url[Position::BeforePath..]).to_lowercase(), Instant::now());
-        let reach = |next: &Target| match Listing::of(&agent, next) {
-            Listing::None
-                if is_over && listing != Listing::None && !next.is_private() && asked.contains(&next.name()) =>
-            {
-                Err(Error::Refused("the URL itself names where to; fetch that address instead".into()))
-            }
-            listing => listing.reach(next),
+        // A trusted site that redirects to wherever it is told would be a way to any other.
+        let reach = |next: &Url, to: &Target| match Listing::of(&agent, to) {
+            Listing::None if is_unvouched && !to.is_private() && to.name() != target.name() => Err(Error::Refused(
+                format!("only a URL that was found, not made up, is followed to another host: {next}"),
+            )),
+            listing => listing.reach(to),
         };
-        let fetched = self.dialler.fetch(url.clone(), reach).await?;
+        let started = Instant::now();
+        let fetched = match self.dialler.fetch(url.clone(), reach).await {
+            Ok(fetched) => fetched,
+            Err(error) => return Ok(Err(error)),
+        };
         let page = Arc::new(Page { text: secrets.redact(fetched.text), ..fetched });
         let (last, ms) = (guard.for_record(turn, page.url.as_str()).await, started.elapsed().as_millis());
         let detail = json!({"url": last, "status": page.status.as_u16(), "bytes": page.text.len(), "duration_ms": ms});
         guard.audit.note(deed(turn.actor.clone(), "web_fetch", "completed", detail));
         *turn.last_page.0.lock() = Some((url, page.clone()));
-        Ok(page)
+        Ok(Ok(page))
     }
 
     /// Also in the turns that a summary has replaced.

@@ -41,6 +41,7 @@ impl Workspaces {
         for group in commits.chunk_by(|(a, _), (b, _)| a == b) {
             let (repo, commits) = (&group[0].0, group.iter().map(|&(_, commit)| commit).collect());
             let message = Message { author: user.to_string(), text: format!("Undo turn {turn}") };
+            self.store.unclear_files(repo.as_str()).await?;
             match self.git.run(repo, Replay { commits, revert: true, message }).await? {
                 Replayed::Committed(commit) => made.push(commit),
                 Replayed::Unchanged => {}

@@ -122,11 +122,12 @@ impl Tenant {
     async fn taint_files(&self, commits: &[Oid]) -> Result<(), Failure> {
         let (Workspaces { git, store, .. }, repo) = (&*self.workspaces, self.workspace()?);
         for &commit in commits {
-            let written =
-                git.run(&repo, Touched(commit)).await?.into_iter().filter(|it| !matches!(it.status, Status::Deleted));
-            store
-                .taint_files(&self.tenancy.agent, repo.as_str(), &written.map(|file| file.path).collect::<Vec<_>>())
-                .await?;
+            let touched = git.run(&repo, Touched(commit)).await?.into_iter();
+            let (deleted, written): (Vec<_>, Vec<_>) = touched.partition(|file| matches!(file.status, Status::Deleted));
+            let [deleted, written] =
+                [deleted, written].map(|files| Vec::from_iter(files.into_iter().map(|file| file.path)));
+            store.taint_files(&self.tenancy.agent, repo.as_str(), &written).await?;
+            store.clear_files(repo.as_str(), &deleted).await?;
         }
         Ok(())
     }

@@ -19,6 +19,8 @@ CREATE TABLE tainted_files (
     repository TEXT NOT NULL,
     path       TEXT NOT NULL,
     agent      TEXT NOT NULL,
+    -- Set once it has been replaced or deleted. The row stays, since an undo can bring the file back.
+    is_cleared BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (repository, path)
 );
 

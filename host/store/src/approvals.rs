@@ -45,6 +45,8 @@ pub enum Scope {
 pub struct Shown {
     /// A method and a URL, or a tool's name.
     pub action: String,
+    /// As the sandbox sent them, one to a line.
+    pub headers: String,
     /// The request's body or the tool's arguments, or their start.
     pub body: String,
     pub is_truncated: bool,
@@ -60,8 +62,9 @@ pub struct NewApproval<'a> {
     pub subject: &'a str,
     pub shown: &'a Shown,
     pub life: Duration,
-    /// Added only if the turn has fewer pending than this.
+    /// Added only if the turn has fewer than these.
     pub max_pending: u32,
+    pub max_in_all: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -130,11 +133,13 @@ impl Store {
              SELECT $1, $2, $3, $4, $5, $6, 'pending', $7, $8
              WHERE (SELECT COUNT(*) FROM approvals
                     WHERE session_id = $2 AND turn_id = $3 AND status = 'pending' AND open_until >= $7) < $9
+               AND (SELECT COUNT(*) FROM approvals WHERE session_id = $2 AND turn_id = $3) < $10
              ON CONFLICT DO NOTHING",
         );
         let query = query.bind(new.id).bind(new.session.as_str()).bind(new.turn.as_str());
         let query = query.bind(word(new.kind)).bind(new.subject).bind(serde_json::to_string(new.shown)?);
-        let query = query.bind(now()).bind(deadline(new.life)).bind(i64::from(new.max_pending));
+        let query =
+            query.bind(now()).bind(deadline(new.life)).bind(i64::from(new.max_pending)).bind(i64::from(new.max_in_all));
         Ok(query.execute(&self.writer).await?.rows_affected() > 0)
     }
 

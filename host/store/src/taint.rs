@@ -1,9 +1,15 @@
 //! How much of a conversation came from outside, and which files were written under its influence.
 
+use std::collections::BTreeSet;
+
 use ax_protocol::{AgentId, SessionId};
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use crate::{Result, Store, count};
+
+/// Paths in one statement.
+const ROWS: usize = 128;
+const MAX_PATH_BYTES: usize = 1024;
 
 /// None of these is ever unset.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -41,7 +47,7 @@ impl Store {
     }
 
     pub async fn tainted_files(&self, repository: &str) -> Result<Vec<String>> {
-        let query = sqlx::query_scalar("SELECT path FROM tainted_files WHERE repository = $1");
+        let query = sqlx::query_scalar("SELECT path FROM tainted_files WHERE repository = $1 AND is_cleared = 0");
         Ok(query.bind(repository).fetch_all(&self.reader).await?)
     }
 
@@ -51,30 +57,41 @@ impl Store {
             let start = &path[..path.floor_char_boundary(MAX_PATH_BYTES)];
             start.rsplit_once('/').filter(|_| start.len() < path.len()).map_or(start, |(folder, _)| folder)
         });
-        let paths: Vec<&str> = fitted.collect();
+        let fitted: BTreeSet<&str> = fitted.collect();
         let mut tx = self.writer.begin().await?;
-        for paths in paths.chunks(ROWS) {
-            // Every statement has the same number of rows, and so is prepared once.
-            let padded = paths.iter().cycle().take(ROWS);
-            let query = sqlx::query(sqlx::AssertSqlSafe(INSERT_FILES.as_str())).bind(repository).bind(agent.as_str());
-            padded.fold(query, |query, path| query.bind(*path)).execute(&mut *tx).await?;
+        for paths in Vec::from_iter(fitted).chunks(ROWS) {
+            let rows: Vec<String> = (0..paths.len()).map(|at| format!("($1, $2, ${})", at + 3)).collect();
+            let sql = format!(
+                "INSERT INTO tainted_files (repository, agent, path) VALUES {}
+                 ON CONFLICT (repository, path) DO UPDATE SET is_cleared = 0",
+                rows.join(", ")
+            );
+            let query =
+                sqlx::query(AssertSqlSafe(sql)).persistent(paths.len() == ROWS).bind(repository).bind(agent.as_str());
+            paths.iter().fold(query, |query, path| query.bind(*path)).execute(&mut *tx).await?;
         }
         Ok(tx.commit().await?)
     }
 
-    pub async fn clear_file(&self, repository: &str, path: &str) -> Result<()> {
-        let query = sqlx::query("DELETE FROM tainted_files WHERE repository = $1 AND path = $2");
-        Ok(query.bind(repository).bind(path).execute(&self.writer).await.map(drop)?)
+    pub async fn clear_files(&self, repository: &str, paths: &[String]) -> Result<()> {
+        for paths in paths.chunks(ROWS) {
+            let places: Vec<String> = (0..paths.len()).map(|at| format!("${}", at + 2)).collect();
+            let sql = format!(
+                "UPDATE tainted_files SET is_cleared = 1 WHERE repository = $1 AND path IN ({})",
+                places.join(", ")
+            );
+            let query = sqlx::query(AssertSqlSafe(sql)).persistent(paths.len() == ROWS).bind(repository);
+            paths.iter().fold(query, |query, path| query.bind(path)).execute(&self.writer).await?;
+        }
+        Ok(())
+    }
+
+    /// Marks again all that has ever been tainted.
+    pub async fn unclear_files(&self, repository: &str) -> Result<()> {
+        let query = sqlx::query("UPDATE tainted_files SET is_cleared = 0 WHERE repository = $1 AND is_cleared = 1");
+        Ok(query.bind(repository).execute(&self.writer).await.map(drop)?)
     }
 }
-
-const ROWS: usize = 64;
-const MAX_PATH_BYTES: usize = 1024;
-
-static INSERT_FILES: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
-    let rows: Vec<String> = (3..3 + ROWS).map(|at| format!("($1, $2, ${at})")).collect();
-    format!("INSERT INTO tainted_files (repository, agent, path) VALUES {} ON CONFLICT DO NOTHING", rows.join(", "))
-});
 
 async fn read(executor: impl sqlx::Executor<'_, Database = sqlx::Any>, session: &SessionId) -> Result<Taint> {
     let query = sqlx::query_as::<_, (i64, i64, i64)>(

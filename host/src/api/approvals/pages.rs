@@ -48,10 +48,11 @@ pub(in crate::api) async fn get(
     let [agent, owner, action, why] =
         [agent.as_str(), owner.as_str(), &shown.action, &reason(kind, &subject)].map(escaped);
     let mut html = format!("<p>The agent <b>{agent}</b>, working for {owner}, wants to do this:<pre>{action}</pre>");
-    if !shown.body.is_empty() {
-        let label =
-            if shown.is_truncated { "It sends this, <b>and more that is not shown</b>:" } else { "It sends this:" };
-        html += &format!("<p>{label}<pre>{}</pre>", escaped(&shown.body));
+    for (label, text) in [("It sends this:", &shown.body), ("With these headers:", &shown.headers)] {
+        html.extend((!text.is_empty()).then(|| format!("<p>{label}<pre>{}</pre>", escaped(text))));
+    }
+    if shown.is_truncated {
+        html += "<p><b>It sends more than is shown here.</b>";
     }
     if !shown.credentials.is_empty() {
         html += &format!("<p>It uses the credential <b>{}</b>.", escaped(&shown.credentials.join(", ")));

@@ -67,7 +67,8 @@ impl LlmProxy {
                 return Err(failure);
             }
         };
-        let providers = self.models.providers();
+        let (providers, estimate) =
+            (self.models.providers(), estimate.min(turn.agent.stated_window(model, &self.limits)));
         let provider = providers.get(model)?;
         let mut tab = turn.while_running(self.meter.open(&turn.agent, &turn.actor, "llm_proxy", estimate)).await??;
         (tab.model, tab.usage.input) = (model.to_string(), estimate as u64);

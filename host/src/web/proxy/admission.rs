@@ -1,9 +1,12 @@
 //! Which requests wait for a person.
 
+use std::io::Read;
+
 use ax_egress::Target;
 use ax_protocol::Failure;
 use ax_store::{ApprovalKind, Shown};
-use axum::http::{Method, header, request::Parts};
+use axum::http::{HeaderValue, Method, header, request::Parts};
+use flate2::read::GzDecoder;
 
 use crate::{
     approvals::{self, Ask},
@@ -11,6 +14,8 @@ use crate::{
     web::{Listing, Web},
 };
 
+const GIT_START_BYTES: u64 = 16;
+const SHOWN_HEADER_BYTES: usize = 8 << 10;
 const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 
 pub(super) struct Intent<'a> {
@@ -29,23 +34,43 @@ impl Intent<'_> {
         let mut parameters = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
         let is_disguised = METHOD_OVERRIDES.iter().any(|name| headers.contains_key(*name))
             || parameters.any(|(name, _)| name == "_method");
-        let is_git_fetch = uri.path().ends_with("/git-upload-pack")
-            && uri.query().is_none()
-            && headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/x-git-upload-pack-request");
         match *method {
             _ if is_disguised => false,
             Method::GET | Method::HEAD => self.start.is_empty(),
-            Method::POST => is_git_fetch,
+            Method::POST => self.is_git_fetch(),
             _ => false,
         }
     }
 
+    /// By its body too, since a server may take any path that begins as one of its own does.
+    fn is_git_fetch(&self) -> bool {
+        let (Parts { uri, headers, .. }, mut start) = (self.head, Vec::new());
+        match headers.get(header::CONTENT_ENCODING) {
+            Some(_) => drop(GzDecoder::new(self.start).take(GIT_START_BYTES).read_to_end(&mut start)),
+            None => start.extend(self.start.iter().take(GIT_START_BYTES as usize)),
+        }
+        let is_asking = |(length, line): (&[u8], &[u8])| {
+            length.iter().all(u8::is_ascii_hexdigit)
+                && (line.is_empty() || line.starts_with(b"want ") || line.starts_with(b"command="))
+        };
+        uri.path().ends_with("/git-upload-pack")
+            && uri.query().is_none()
+            && headers.get_all(header::CONTENT_TYPE).iter().eq(["application/x-git-upload-pack-request"])
+            && start.split_at_checked(4).is_some_and(is_asking)
+    }
+
     fn shown(&self) -> Shown {
-        let overridden =
-            METHOD_OVERRIDES.iter().filter_map(|name| Some(format!(" ({name}: {:?})", self.head.headers.get(*name)?)));
-        let action = format!("{} {}{}", self.head.method, self.url, overridden.collect::<String>());
-        let shown = approvals::shown(action, &String::from_utf8_lossy(self.start), self.is_whole);
-        Shown { credentials: self.variables.to_vec(), ..shown }
+        let line =
+            |(name, value): (_, &HeaderValue)| format!("{name}: {}\n", String::from_utf8_lossy(value.as_bytes()));
+        let mut headers: String = self.head.headers.iter().map(line).collect();
+        let is_whole = self.is_whole && headers.len() <= SHOWN_HEADER_BYTES;
+        headers.truncate(headers.floor_char_boundary(SHOWN_HEADER_BYTES));
+        let shown = approvals::shown(
+            format!("{} {}", self.head.method, self.url),
+            &String::from_utf8_lossy(self.start),
+            is_whole,
+        );
+        Shown { headers, credentials: self.variables.to_vec(), ..shown }
     }
 }
 

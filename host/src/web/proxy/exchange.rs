@@ -25,6 +25,8 @@ use crate::{
 
 /// How much of a body is read before anything is decided. The rest streams.
 const START_BYTES: usize = 64 << 10;
+/// A shorter credential is looked for only at its own domains. Elsewhere it is more likely a word in a download.
+const UNMISTAKABLE_BYTES: usize = 16;
 const CANARY: &str = "the request has a part of the system prompt in it";
 const HOP_BY_HOP: [&str; 9] = [
     "connection",
@@ -89,6 +91,8 @@ impl Web {
         }
         let reach = listing.reach(target)?;
         origin.check(&head, listing)?;
+        // Now, so that what is judged and shown is what is sent.
+        drop_hop_by_hop(&mut head.headers);
         let credentials = guard.credentials.of(&agent, &turn.owner);
         let used = placeholders::used(&head, &turn.session, &credentials, target)?;
         let variables: Vec<String> = used.iter().map(|it| it.spec.env_name.0.clone()).collect();
@@ -99,10 +103,14 @@ impl Web {
         for credential in used {
             values.push((credential, guard.credentials.value(credential).await?));
         }
-        let mut secrets = guard.credentials.known_values(&credentials).await;
-        secrets.retain(|value| guard::is_findable(value));
+        let (own, others): (Vec<_>, Vec<_>) =
+            credentials.iter().cloned().partition(|it| names(&it.spec.domains, target));
+        let mut secrets = guard.credentials.known_values(&others).await;
+        secrets.retain(|value| value.len() >= UNMISTAKABLE_BYTES);
+        secrets.extend(guard.credentials.known_values(&own).await);
         secrets.extend(placeholders::swap(&mut head, &turn.session, &values)?);
-        let is_trusted = credentials.iter().any(|it| names(&it.spec.domains, target));
+        secrets.retain(|value| guard::is_findable(value));
+        let is_trusted = !own.is_empty();
         let mut allowed = detail.clone();
         allowed["credentials"] = variables.into();
         guard.audit.record(deed(turn.actor.clone(), "web_proxy", "allowed", allowed)).await?;
@@ -193,7 +201,6 @@ impl Origin {
             .try_into()
             .map_err(|_| Refusal(StatusCode::URI_TOO_LONG, "the URL is too long".into()))?;
         (head.version, head.extensions) = (Version::HTTP_11, Default::default());
-        drop_hop_by_hop(&mut head.headers);
         head.headers.remove(header::HOST);
         head.headers.remove(header::EXPECT);
         if is_trusted {

@@ -75,6 +75,10 @@ pub(super) fn swap(
             header.set_sensitive(true);
         }
         let query = query(head);
+        // A server would decode the value's start, and its echo of the rest would not be known.
+        if query.match_indices(&placeholder).any(|(at, _)| query.as_bytes()[at.saturating_sub(2)..at].contains(&b'%')) {
+            return Err(unfit());
+        }
         if query.contains(&placeholder) {
             let query = query.replace(&placeholder, &utf8_percent_encode(value, RESERVED).to_string());
             head.uri = format!("{}?{query}", head.uri.path()).try_into().map_err(|_| unfit())?;
