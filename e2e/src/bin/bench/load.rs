@@ -40,6 +40,7 @@ pub(crate) async fn rate<S: AsyncRead + AsyncWrite + Unpin>(
         let (mut stream, mut answered, mut body) = (BufReader::new(stream), 0_u32, vec![0; answer.len()]);
         while started.elapsed() < RUN_TIME {
             stream.write_all(request.as_bytes()).await.unwrap();
+            stream.flush().await.unwrap();
             skip_head(&mut stream).await;
             stream.read_exact(&mut body).await.unwrap();
             assert_eq!(body, answer.as_bytes());
