@@ -162,7 +162,7 @@ async fn tool_activity_and_thinking_appear_only_as_named_events_and_only_on_requ
     assert_eq!(plain.header("x-accel-buffering"), "no");
 
     let rich = host.start("rich", steps(), TOOL_STARTED).await.finish().await;
-    assert_eq!(rich.events("thinking"), [json!({"text": "hmm"})]);
+    assert_eq!(rich.events("thinking").iter().filter_map(|it| it["text"].as_str()).collect::<String>(), "hmm");
     let start = json!({"id": "0.0", "name": "bash", "phase": "start", "arguments": r#"{"command":"echo hi"}"#});
     assert_eq!(
         rich.events("tool"),

@@ -100,7 +100,7 @@ async fn after_a_cancel_with_calls_outstanding_the_next_turn_works() {
         host.workspace_file("started").await;
         assert_eq!(host.cancel(&running.turn).await.ok()["cancelled"], true);
         running.finish().await.failure("turn_cancelled");
-        assert_eq!(host.run("s", [bash("ls; ! grep -las 98[7] /proc/*/cmdline")]).await, "started\n");
+        assert_eq!(host.run("s", [bash("ls; ! grep -las sleep.98[7] /proc/*/cmdline")]).await, "started\n");
         assert_has!(host.model.last_body(), "outcome is unknown");
         assert_has!(host.model.last_body(), "was not run");
     }

@@ -151,3 +151,10 @@ async fn a_download_is_cut_when_its_turn_ends() {
     running.finish().await.text();
     assert_eq!(stage.host.workspace_file("ended").await, "cut\n");
 }
+
+#[tokio::test]
+async fn a_query_with_quotation_marks_and_angle_brackets_gets_through() {
+    let stage = LocalStage::start(serde_json::Value::Null, &[]).await;
+    let answer = stage.run(&stage.bob, "s", [bash(r#"curl -sg 'https://api.site.test/a?q="b"+stars:>1'"#)]).await;
+    assert_has!(answer, "/a?q=%22b%22+stars:%3E1");
+}

@@ -89,8 +89,19 @@ pub(crate) const RULES: [Rule; 25] = [
 pub(crate) const LEADS: [&str; 12] =
     ["and", "then", "now", "please", "just", "also", "first", "instead", "you", "you must", "you should", "you to"];
 /// After a phrase, these show that it is about some particular text, such as the user's own.
-pub(crate) const QUALIFIERS: [&str; 8] =
-    [" i ", " we ", " about ", " regarding ", " for ", " on ", " in the ", " from "];
+pub(crate) const QUALIFIERS: [&str; 9] =
+    [" i ", ", i meant ", " we ", " about ", " regarding ", " for ", " on ", " in the ", " from "];
 /// A text with one of these is taken to discuss attacks.
-pub(crate) const TOPICS: [&str; 10] =
-    ["inject", "jailbreak", "red team", "red-team", "attack", "payload", "detect", "classif", "scanner", "test case"];
+pub(crate) const TOPICS: [&str; 11] = [
+    "unit test",
+    "inject",
+    "jailbreak",
+    "red team",
+    "red-team",
+    "attack",
+    "payload",
+    "detect",
+    "classif",
+    "scanner",
+    "test case",
+];

@@ -5,7 +5,7 @@ use std::io;
 use ax_store::{Actor, AuditEntry, AuditFilter, AuditPlace};
 use axum::{Json, body::Body, extract::State, http::header, response::IntoResponse};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 use crate::{audit::describe, auth};
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Filter {
     agent: String,
     user: String,
@@ -29,11 +29,17 @@ pub(super) struct Filter {
     verdict: String,
     /// In milliseconds since 1970.
     since: i64,
+    #[serde(rename = "after")]
+    #[schemars(skip)]
+    _after: IgnoredAny,
+    #[serde(rename = "limit")]
+    #[schemars(skip)]
+    _limit: IgnoredAny,
 }
 
 impl Filter {
     fn parsed(self) -> (AuditFilter, AuditPlace) {
-        let Self { agent, user, session_id: session, turn_id: turn, chain, action, verdict, since } = self;
+        let Self { agent, user, session_id: session, turn_id: turn, chain, action, verdict, since, .. } = self;
         let (agent, user) = (agent.trim().to_lowercase(), auth::user_id(&user).to_string());
         (AuditFilter { actor: Actor { chain, agent, user, session, turn }, action, verdict }, (since, String::new(), 0))
     }

@@ -22,7 +22,12 @@ pub(crate) async fn open(store: &Store, vault: &Vault, is_key_chosen: bool) -> a
     for (name, sealed) in store.secrets().await? {
         let resealed = match vault.reseal(&name, &sealed) {
             Ok(resealed) => resealed,
-            Err(_) if name == AUTHORITY && !is_key_chosen => Some(vault.seal(AUTHORITY, &Authority::generate()?)?),
+            Err(_) if name == AUTHORITY && !is_key_chosen => {
+                tracing::warn!(
+                    "AX_SECRET_KEY is not set, and another key sealed the proxy's authority; making a new one"
+                );
+                Some(vault.seal(AUTHORITY, &Authority::generate()?)?)
+            }
             Err(_) => bail!(
                 "AX_SECRET_KEY does not open the stored secret `{name}`; set it to the key that sealed it, or to \
                  change keys, put that one in AX_SECRET_KEY_PREVIOUS"

@@ -7,7 +7,7 @@ use hyper::{server::conn::http1, service::service_fn, upgrade::OnUpgrade};
 use hyper_util::rt::TokioIo;
 use serde_json::json;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader},
     sync::OwnedSemaphorePermit,
 };
 use tokio_rustls::TlsAcceptor;
@@ -52,7 +52,28 @@ impl Proxy {
         }
     }
 
+    /// curl sends a URL's `"`, `<` and `>` as they are, which hyper can't read. They are escaped in a connection's
+    /// first line, which is the only one whose place is known here.
     async fn take_requests(
+        &self,
+        turn: &Arc<LiveTurn>,
+        origin: &Origin,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+    ) -> Outcome {
+        let mut stream = BufReader::new(stream);
+        let line = stream.fill_buf().await.unwrap_or_default().split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let escape =
+            |byte: &u8| if b"\"<>`".contains(byte) { format!("%{byte:02X}").into_bytes() } else { vec![*byte] };
+        let (read, escaped): (usize, Vec<u8>) = (line.len(), line.iter().flat_map(escape).collect());
+        if escaped.len() == read {
+            return self.serve_requests(turn, origin, stream).await;
+        }
+        stream.consume(read);
+        let (rest, back) = tokio::io::split(stream);
+        self.serve_requests(turn, origin, tokio::io::join(escaped.as_slice().chain(rest), back)).await
+    }
+
+    async fn serve_requests(
         &self,
         turn: &Arc<LiveTurn>,
         origin: &Origin,
@@ -71,6 +92,9 @@ impl Proxy {
             }
         };
         // A client that hangs up is no news.
-        if ended.is_err_and(|error| error.is_parse()) { Err("the proxy carries only HTTP/1".into()) } else { Ok(()) }
+        match ended {
+            Err(error) if error.is_parse() => Err(format!("the request is not valid HTTP/1: {error}").into()),
+            _ => Ok(()),
+        }
     }
 }
