@@ -5,6 +5,7 @@ export CARGO_TARGET_DIR ?= $(CURDIR)/target
 CRDS := charts/ax/crds
 VENV := $(CARGO_TARGET_DIR)/venv
 MITMPROXY := $(CARGO_TARGET_DIR)/mitmproxy
+MCP := $(CARGO_TARGET_DIR)/mcp
 
 .PHONY: run test test-postgres e2e lint lint-workflows generate check-generated images bench bench-local bench-cluster help
 .NOTPARALLEL:
@@ -14,12 +15,12 @@ run: ## Build ax and serve an agent on 127.0.0.1:8080; ARGS are passed to `ax se
 	cargo build --release --locked
 	exec $(CARGO_TARGET_DIR)/release/ax serve $(ARGS)
 
-test: $(VENV)/installed ## Run every test that needs no cluster and no database server
+test: $(VENV)/installed $(MCP)/installed ## Run every test that needs no cluster and no database server
 	@scripts/need cc bwrap git curl openssl pip npm
 	cargo build --workspace --locked
 	cargo test --workspace --locked
 
-test-postgres: $(VENV)/installed ## Run the store's and the local tests on a temporary PostgreSQL
+test-postgres: $(VENV)/installed $(MCP)/installed ## Run the store's and the local tests on a temporary PostgreSQL
 	@scripts/need cc bwrap git curl openssl pip npm initdb
 	cargo build --workspace --locked
 	scripts/with-postgres cargo test --workspace --locked --test store --test local
@@ -69,4 +70,10 @@ $(VENV)/installed $(MITMPROXY)/installed:
 	@scripts/need venv
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@
+
+# The official MCP server and conformance suite.
+$(MCP)/installed: e2e/clients/mcp.txt
+	@scripts/need npm
+	npm install --silent --ignore-scripts --no-audit --prefix $(@D) $$(cat $<)
 	touch $@

@@ -96,6 +96,6 @@ async fn on_laptop() -> Result<(), Error> {
 }
 
 fn toolbox(host: &str, port: u16) -> Result<Toolbox, Error> {
-    Toolbox::new(Path::new(sandbox::WORKSPACE), Path::new("/tmp/ax-output"), Gateway { host: host.to_owned(), port })
+    Toolbox::new(Path::new(sandbox::WORKSPACE), Path::new(sandbox::OUTPUT_DIR), Gateway { host: host.to_owned(), port })
         .map_err(during("opening the workspace"))
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ax_protocol::{
     Action, Code, Failure, ToolOutput, Work,
-    ipc::{Approval, CallRef, Calls, Done},
+    ipc::{Approval, CallRef, Calls, Done, Ran},
     tools::{Effect, Tool},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -41,7 +41,7 @@ impl<I: Ipc> Sandbox<I> {
 
     /// Runs a turn and reports its end. Dropping the future ends any command that is running.
     pub async fn run(&self, work: &Work) {
-        let turn = Turn { sandbox: self, work, pulled: OnceCell::new() };
+        let turn = Turn { ipc: &self.ipc, work, hands: Some((&self.files, &self.tools)), pulled: OnceCell::new() };
         // A new sandbox is restored while the model thinks. Later turns have little to catch up on.
         let restore = async {
             if !self.has_run.swap(true, Ordering::Relaxed) {
@@ -49,63 +49,78 @@ impl<I: Ipc> Sandbox<I> {
             }
             std::future::pending().await
         };
-        let failure = tokio::select! {
+        tokio::select! {
             biased;
-            outcome = turn.rounds() => outcome.err(),
+            () = turn.run() => {}
             never = restore => never,
-        };
-        if let Some(failure) = &failure {
-            tracing::warn!(code = %failure.code, "the turn failed: {failure}");
-        }
-        if let Err(failure) = self.ipc.call::<Done>(&work.token, Action::TurnEnd { failure }).await {
-            tracing::warn!(code = %failure.code, "the turn's end was not reported: {failure}");
         }
     }
 }
 
+/// Runs a turn with no sandbox, so that the host runs every tool.
+pub async fn run_in_host(ipc: &impl Ipc, work: &Work) {
+    Turn { ipc, work, hands: None, pulled: OnceCell::new() }.run().await;
+}
+
 struct Turn<'a, I> {
-    sandbox: &'a Sandbox<I>,
+    ipc: &'a I,
     work: &'a Work,
+    hands: Option<(&'a Files, &'a Toolbox)>,
     /// Set before the first tool that uses the workspace: whether that is up to date.
     pulled: OnceCell<bool>,
 }
 
 impl<I: Ipc> Turn<'_, I> {
+    async fn run(&self) {
+        let failure = self.rounds().await.err();
+        if let Some(failure) = &failure {
+            tracing::warn!(code = %failure.code, "the turn failed: {failure}");
+        }
+        if let Err(failure) = self.ipc.call::<Done>(&self.work.token, Action::TurnEnd { failure }).await {
+            tracing::warn!(code = %failure.code, "the turn's end was not reported: {failure}");
+        }
+    }
+
     async fn rounds(&self) -> Result<(), Failure> {
         let Work { token, limits, .. } = self.work;
         let Prompt { system, tools } = prompt::build(self.work);
         for round in 0..=limits.calls {
             let ask = Action::LlmCall { round, system: system.clone(), tools: tools.clone() };
-            let Calls { calls } = self.sandbox.ipc.call(token, ask).await?;
+            let Calls { calls } = self.ipc.call(token, ask).await?;
             if calls.is_empty() {
                 return Ok(());
             }
             let checked: Vec<Checked> =
                 (0..).zip(&calls).map(|(index, call)| (CallRef { round, index }, Tool::parse(call, &tools))).collect();
             for group in checked.chunk_by(|a, b| only_reads(a) && only_reads(b)) {
-                let runs = stream::iter(group).map(|call| self.settle(call));
-                runs.buffer_unordered(PARALLEL_READS).try_collect::<()>().await?;
+                let runs: Vec<_> = group.iter().map(|call| self.settle(call)).collect();
+                stream::iter(runs).buffer_unordered(PARALLEL_READS).try_collect::<()>().await?;
             }
         }
         Err(Code::ToolCallLimit.because(format!("the turn made more than {} tool calls", limits.calls)))
     }
 
     async fn settle(&self, (call, tool): &Checked) -> Result<(), Failure> {
-        let (call, token, Sandbox { ipc, files, tools, .. }) = (*call, &self.work.token, self.sandbox);
-        let action = match tool {
-            Err(cause) => Action::SandboxResult { call, output: ToolOutput::error(cause) },
-            Ok(tool) if tool.effect() == Effect::Host => Action::HostTool { call },
-            Ok(tool) => {
+        let (call, token, ipc) = (*call, &self.work.token, self.ipc);
+        let output = match (tool, self.hands) {
+            (Err(cause), _) => ToolOutput::error(cause),
+            (Ok(tool), Some((files, tools))) if tool.effect() != Effect::Host => {
                 let is_current = *self.pulled.get_or_init(|| files.pull(ipc, token, false)).await;
                 let Approval { approved } = ipc.call(token, Action::SandboxApprove { call }).await?;
                 if !approved {
                     return Ok(());
                 }
-                let output = tools.run(tool.clone(), self.work, ipc, if is_current { "" } else { STALE }).await;
-                Action::SandboxResult { call, output }
+                tools.run(tool.clone(), self.work, ipc, if is_current { "" } else { STALE }).await
+            }
+            (Ok(_), hands) => {
+                let Ran { spill } = ipc.call(token, Action::HostTool { call }).await?;
+                if let Some((spilled, (_, tools))) = spill.zip(hands) {
+                    tools.keep(spilled).await;
+                }
+                return Ok(());
             }
         };
-        ipc.call(token, action).await.map(|Done {}| ())
+        ipc.call(token, Action::SandboxResult { call, output }).await.map(|Done {}| ())
     }
 }
 

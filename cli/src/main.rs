@@ -2,6 +2,7 @@
 
 mod client;
 mod send;
+mod validate;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -35,11 +36,14 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = ax_tools::select::serve_if_asked() {
+        return status;
+    }
     let result = match Cli::parse().command {
         Command::Agent => return ax_agent::main(),
         Command::Serve(options) => block_on(serve(*options)),
         Command::Send(options) => block_on(send::run(options)),
-        Command::Validate { files } => validate(&files),
+        Command::Validate { files } => validate::run(&files),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -60,16 +64,4 @@ async fn serve(options: local::Options) -> anyhow::Result<()> {
     let this = std::env::current_exe().context("can't find the ax program itself")?;
     let agent = Some(this.with_file_name("ax-agent")).filter(|program| program.is_file()).unwrap_or(this);
     local::serve(options, &agent).await
-}
-
-fn validate(files: &[PathBuf]) -> anyhow::Result<()> {
-    let found = ax_crds::manifest::load(files)
-        .map_err(|invalid| anyhow::anyhow!(invalid.to_string().replace('\n', "\nerror: ")))?;
-    found.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    match found.valid {
-        0 => anyhow::bail!("the files hold no resource that ax reads"),
-        1 => println!("1 resource is valid"),
-        count => println!("{count} resources are valid"),
-    }
-    Ok(())
 }

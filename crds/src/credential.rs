@@ -26,7 +26,7 @@ pub struct SkillCredentialSpec {
     pub agent: ObjectName,
     /// The variable that holds its placeholder in the sandbox.
     pub env_name: VariableName,
-    /// The one skill that may use it.
+    /// The one skill whose MCP servers and APIs may be sent it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill: Option<String>,
     /// The one user that it belongs to. When absent, every user of the agent.

@@ -12,6 +12,7 @@ pub mod model;
 pub mod scenarios;
 pub mod site;
 pub mod stage;
+pub mod tracker;
 
 use std::{
     path::{Path, PathBuf},
@@ -21,6 +22,13 @@ use std::{
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// What is in the folder `kind` of `e2e/samples`, and of `AX_SAMPLES`, which can name a folder of published files.
+pub fn samples(kind: &str) -> Vec<PathBuf> {
+    let folders = [Some(repository().join("e2e/samples")), std::env::var_os("AX_SAMPLES").map(PathBuf::from)];
+    let entries = folders.into_iter().flatten().flat_map(|folder| std::fs::read_dir(folder.join(kind)).unwrap());
+    entries.map(|entry| entry.unwrap().path()).collect()
 }
 
 /// A file in the folder where Cargo put the programs of the running test's profile.

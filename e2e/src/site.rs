@@ -106,7 +106,8 @@ impl Site {
             .route("/mebibytes/{count}", get(mebibytes))
             .fallback(answer)
             .layer(DefaultBodyLimit::disable())
-            .with_state(Shared::default());
+            .with_state(Shared::default())
+            .merge(crate::tracker::routes());
         let (plain, tls) = (TcpListener::bind(plain).await.unwrap(), TcpListener::bind(tls).await.unwrap());
         let site = Self { plain: plain.local_addr().unwrap(), tls: tls.local_addr().unwrap(), authority, identity };
         tokio::spawn(axum::serve(plain, routes.clone()).into_future());

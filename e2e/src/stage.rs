@@ -42,7 +42,7 @@ pub struct Stage {
     pub ada: Client,
     pub bob: Client,
     model: Client,
-    site: Client,
+    pub site: Client,
     /// The site over HTTP, at an address that is private to the host.
     pub private_url: String,
 }
@@ -90,7 +90,33 @@ pub fn fetch(url: &str) -> Step {
     call("web_fetch", json!({"url": url}))
 }
 
+pub fn call_tool(tool: &str, args: Value) -> Step {
+    call("call_tool", json!({"tool": tool, "args": args}))
+}
+
 impl Stage {
+    /// `needs` is the rest of its frontmatter.
+    pub async fn push_skill(&self, name: &str, mut needs: Value) {
+        needs["description"] = format!("Works with {name}.").into();
+        let text = format!("---\n{}---\nThe body of {name}.\n", serde_yaml::to_string(&needs).unwrap());
+        self.ada.clone_agent().await.push(&format!("skills/{name}/SKILL.md"), text).await.unwrap();
+    }
+
+    pub async fn approve_skill(&self, name: &str, credentials: Value) -> Reply {
+        self.admin.post("/admin/api/skills/setup/approve", json!({"skill": name, "credentials": credentials})).await
+    }
+
+    /// The lines of the tracker's log that begin so.
+    pub async fn tracker_log(&self, start: &str) -> Vec<String> {
+        let log: Vec<String> = serde_json::from_value(self.site.get("/_/tracker").await.ok()).unwrap();
+        log.into_iter().filter(|line| line.starts_with(start)).collect()
+    }
+
+    /// `what` is `sessions`, `access` or `refresh`.
+    pub async fn tracker_forgets(&self, what: &'static str) {
+        assert_eq!(Reply::to(self.site.request(Method::POST, "/_/tracker").body(what)).await.status, 200);
+    }
+
     pub async fn new([first, second]: [&Client; 2], model_url: &str, site_url: &str, private_url: String) -> Self {
         let (ada, bob) = (first.as_user("ada").await, first.as_user("bob").await);
         let [model, site] = [model_url, site_url].map(|url| Client::new(url, "", ""));

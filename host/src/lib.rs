@@ -3,8 +3,11 @@
 //!
 //! A request enters through `api`, becomes a turn in `turn`, and is handed to a sandbox by `sandboxes`.
 //! The sandbox calls back through `internal`, its files go to git through `workspaces`, and it reaches the outside
-//! through `web`. On each of those ways the `guard` decides, `approvals` ask a person, and `audit` records.
+//! through `web` and the `catalog`, as far as its `skills` open them. On the `fast_path` a turn has no sandbox.
+//! On each of those ways the `guard` decides, `approvals` ask a person, and `audit` records.
 //! [`modes`] puts these together for a laptop or a cluster, where the `steward` keeps Kubernetes informed.
+
+#![recursion_limit = "256"]
 
 mod agents;
 mod api;
@@ -12,8 +15,10 @@ mod approvals;
 mod audit;
 mod auth;
 mod bus;
+mod catalog;
 mod context;
 mod credentials;
+mod fast_path;
 mod guard;
 mod http;
 mod identity;
@@ -23,6 +28,7 @@ pub mod logging;
 pub mod modes;
 mod random;
 mod sandboxes;
+mod skills;
 mod smart_http;
 mod steward;
 mod turn;

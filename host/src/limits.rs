@@ -64,6 +64,18 @@ pub struct Limits {
     /// The most that the model can ask for
     #[arg(long, env = "AX_BASH_MAX_TIMEOUT_SEC", value_name = "N", default_value_t = 1800, value_parser = time())]
     pub bash_max_timeout_sec: u64,
+    /// The most tool calls in a turn that has no sandbox
+    #[arg(long, env = "AX_FAST_PATH_TOOL_CALLS", value_name = "N", default_value_t = 50)]
+    pub fast_path_tool_calls: u32,
+    /// How long a turn may run with no sandbox
+    #[arg(long, env = "AX_FAST_PATH_TIMEOUT_SEC", value_name = "N", default_value_t = 300, value_parser = time())]
+    pub fast_path_timeout_sec: u64,
+    /// How long an MCP server may take to list its tools, or an OpenAPI document to arrive
+    #[arg(long, env = "AX_CATALOG_LIST_TIMEOUT_SEC", value_name = "N", default_value_t = 10, value_parser = time())]
+    pub catalog_list_timeout_sec: u64,
+    /// How long a call to an MCP server or an API may take
+    #[arg(long, env = "AX_CATALOG_CALL_TIMEOUT_SEC", value_name = "N", default_value_t = 60, value_parser = time())]
+    pub catalog_call_timeout_sec: u64,
     /// How long a turn waits for a sandbox
     #[arg(long, env = "AX_SANDBOX_WAIT_SEC", value_name = "N", default_value_t = 120, value_parser = time())]
     pub sandbox_wait_sec: u64,

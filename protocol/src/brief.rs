@@ -19,8 +19,12 @@ pub struct Brief {
     /// The variables that hold a credential's placeholder, each with its domains.
     pub credentials: Vec<Offering>,
     pub skills: Vec<Offering>,
-    /// The skills that a user can call as `/name`.
-    pub commands: Vec<Offering>,
+    /// The names of those that there is no room to describe.
+    pub more_skills: String,
+    /// The skills and servers that have tools.
+    pub connectors: String,
+    /// The skills that a user can call, each as `/name`.
+    pub commands: String,
     /// The agents that can be handed a task.
     pub delegates: Vec<Offering>,
     /// Whether the message may be meant for someone else, as in a channel's thread.

@@ -24,7 +24,7 @@ pub enum Action {
     SandboxApprove { call: CallRef },
     /// Record a call's result. Gives [`Done`].
     SandboxResult { call: CallRef, output: ToolOutput },
-    /// Run a call to one of the host's tools, and record its result. Gives [`Done`].
+    /// Run a call to one of the host's tools, and record its result. Gives [`Ran`].
     HostTool { call: CallRef },
     /// Bring the workspace up to date. In a pod, the sidecar is asked instead. Gives [`Pulled`].
     WorkspacePull { early: bool },
@@ -56,6 +56,20 @@ pub struct Approval {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Done {}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Ran {
+    /// The whole of a result that was too long to show. The model has been told that it is in this file.
+    #[serde(default)]
+    pub spill: Option<Spilled>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spilled {
+    /// In [`OUTPUT_DIR`](crate::sandbox::OUTPUT_DIR).
+    pub name: String,
+    pub text: String,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Held {

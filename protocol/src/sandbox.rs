@@ -2,6 +2,8 @@
 
 pub const WORKSPACE: &str = "/workspace";
 pub const HOME: &str = "/home/agent";
+/// Where results that are too long to show are kept.
+pub const OUTPUT_DIR: &str = "/tmp/ax-output";
 
 /// The folder of the workspace that shows the agent's own repository.
 pub const AGENT_FOLDER: &str = ".ax";

@@ -5,6 +5,8 @@ use ax_protocol::{
     sandbox::{REBUILDABLE_FOLDERS, REBUILDABLE_MARKERS},
 };
 
+use ax_protocol::tools::ToolName;
+
 use super::Section;
 
 pub(super) fn injection_defence(_: &Work) -> Section {
@@ -35,6 +37,13 @@ pub(super) fn tool_style(_: &Work) -> Section {
 
 pub(super) fn runtime(work: &Work) -> Section {
     let sharers = if work.brief.shared_workspace { "all your users" } else { "this user's conversations" };
+    if work.tools.contains(&ToolName::RequestSandbox) {
+        return Section::required(format!(
+            "# Environment\n\
+             You have files in /workspace, which is shared by {sharers}, but no shell. To run anything, first call \
+             request_sandbox. Lines that begin with [ax] are added to your answers by the system."
+        ));
+    }
     Section::required(format!(
         "# Environment\n\
          You work in a Linux sandbox, which reaches the web over HTTPS through a proxy. A request may wait for a \

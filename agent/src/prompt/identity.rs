@@ -51,7 +51,10 @@ pub(super) fn governance(work: &Work) -> Section {
             Section::optional(text, "# Your own files\nThey are in /workspace/.ax. Change them only when asked to.")
         }
     };
-    Section { tools: &[ToolName::IdentityWrite, ToolName::IdentityPropose, ToolName::ProposalList], ..section }
+    Section {
+        tools: &[ToolName::IdentityWrite, ToolName::IdentityPropose, ToolName::ProposalList, ToolName::SkillPropose],
+        ..section
+    }
 }
 
 pub(super) fn heartbeat(work: &Work) -> Section {

@@ -15,13 +15,14 @@ pub(crate) struct Prompt {
 }
 
 /// In order of priority, which is also their order in the prompt.
-const MODULES: [fn(&Work) -> Section; 14] = [
+const MODULES: [fn(&Work) -> Section; 15] = [
     identity::identity,
     conduct::injection_defence,
     conduct::security,
     conduct::tool_style,
     identity::memory,
     identity::governance,
+    offerings::connectors,
     offerings::skills,
     offerings::commands,
     offerings::delegation,
@@ -84,7 +85,7 @@ mod tests {
             user_notes: "Likes tea.".into(),
             client_instructions: "Answer in French.".into(),
             skills: offer("pdf"),
-            commands: offer("deploy"),
+            commands: "/deploy-text ".repeat(40),
             delegates: offer("researcher"),
             may_stay_silent: true,
             budget,

@@ -14,12 +14,13 @@ use super::{
 };
 
 pub(super) fn read(workspace: &Workspace, call: &ReadFile, room: usize) -> Outcome {
-    read_page(workspace, call, room.saturating_sub(NOTE_BYTES))
-        .map_err(|error| format!("Can't read {}: {error}", call.path))
+    let read = workspace.open_to_read(&call.path).and_then(|file| page(BufReader::new(file), call, room));
+    read.map_err(|error| format!("Can't read {}: {error}", call.path))
 }
 
-fn read_page(workspace: &Workspace, call: &ReadFile, room: usize) -> io::Result<String> {
-    let mut file = BufReader::new(workspace.open_to_read(&call.path)?);
+/// The part of a file that `read_file` shows.
+pub fn page(mut file: impl BufRead, call: &ReadFile, room: usize) -> io::Result<String> {
+    let room = room.saturating_sub(NOTE_BYTES);
     if file.fill_buf()?.contains(&0) {
         return Err(io::Error::other("it is binary, or text that is not UTF-8; use bash to inspect or convert it"));
     }
@@ -73,7 +74,8 @@ fn read_whole(workspace: &Workspace, path: &str) -> io::Result<String> {
     io::read_to_string(file)
 }
 
-fn substitute(text: &str, old: &str, new: &str) -> Result<String, &'static str> {
+/// What `edit_file` makes of a text.
+pub fn substitute(text: &str, old: &str, new: &str) -> Result<String, &'static str> {
     // Models write \n whatever the file has. A file with only CRLF line ends keeps them.
     let crlf = text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
     let as_in_file = |piece: &str| if crlf { piece.replace("\r\n", "\n").replace('\n', "\r\n") } else { piece.into() };

@@ -10,9 +10,12 @@ mod workspace;
 
 use std::{io, path::Path, sync::Arc};
 
-use ax_protocol::{ToolOutput, Work, tools::Tool};
+use ax_protocol::{ToolOutput, Work, ipc::Spilled, tools::Tool};
 
-pub use self::environment::Gateway;
+pub use self::{
+    environment::Gateway,
+    files::{page, substitute},
+};
 use self::{output::Spill, workspace::Workspace};
 use crate::ipc::Ipc;
 
@@ -52,6 +55,12 @@ impl Toolbox {
         let is_error = outcome.is_err();
         let (Ok(text) | Err(text)) = outcome;
         ToolOutput { text: caveat.to_owned() + &self.spill.fit(text, room).await, is_error }
+    }
+
+    pub(crate) async fn keep(&self, Spilled { name, text }: Spilled) {
+        if let Err(error) = self.spill.save(&name, &text).await {
+            tracing::warn!("a long result could not be kept: {error}");
+        }
     }
 
     async fn on_files(&self, job: impl FnOnce(&Workspace) -> Outcome + Send + 'static) -> Outcome {

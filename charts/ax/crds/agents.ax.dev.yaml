@@ -169,6 +169,16 @@ spec:
                       x-kubernetes-validations:
                       - message: write a variable's name, such as TRACKER_TOKEN
                         rule: self.matches('^[A-Za-z_][A-Za-z0-9_]*$')
+                    exclude:
+                      description: Tools not to offer.
+                      items:
+                        type: string
+                      type: array
+                    include:
+                      description: The only tools to offer. `*` stands for anything.
+                      items:
+                        type: string
+                      type: array
                     name:
                       description: Prefixes the names of its tools.
                       maxLength: 63
@@ -478,6 +488,13 @@ spec:
                     rule: '[has(self.git), has(self.configMap), has(self.dir)].exists_one(isSet, isSet)'
                 maxItems: 64
                 type: array
+              toolDispatch:
+                default: Indirect
+                description: 'How the model gets other systems'' tools: Indirect, through describe_tools and call_tool, or Direct, each listed.'
+                enum:
+                - Indirect
+                - Direct
+                type: string
               workspace:
                 default:
                   scope: User

@@ -86,7 +86,7 @@ spec:
                 - name
                 type: object
               skill:
-                description: The one skill that may use it.
+                description: The one skill whose MCP servers and APIs may be sent it.
                 nullable: true
                 type: string
               user:

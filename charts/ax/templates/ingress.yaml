@@ -31,7 +31,7 @@ spec:
       http:
         paths:
           {{- /* The public port has no /internal, and no path here leads to it either. */}}
-          {{- range list "/v1" "/git" "/admin" "/auth" "/approvals" "/openapi.json" "/healthz" "/readyz" }}
+          {{- range list "/v1" "/git" "/admin" "/auth" "/approvals" "/credentials" "/skills" "/openapi.json" "/healthz" "/readyz" }}
           - path: {{ . }}
             {{- /* ingress-nginx refuses a dot in a path of any other type. */}}
             pathType: {{ contains "." . | ternary "ImplementationSpecific" "Prefix" }}

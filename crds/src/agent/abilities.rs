@@ -60,6 +60,19 @@ pub struct McpServer {
     /// The `envName` of the credential that is sent to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<VariableName>,
+    /// The only tools to offer. `*` stands for anything.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub include: Vec<String>,
+    /// Tools not to offer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+}
+
+#[derive(JsonSchema, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ToolDispatch {
+    #[default]
+    Indirect,
+    Direct,
 }
 
 #[derive(JsonSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]

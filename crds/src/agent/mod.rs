@@ -78,6 +78,9 @@ pub struct AgentSpec {
         .message("give each one a name of its own"))]
     #[schemars(length(max = 64))]
     pub mcp_servers: Vec<McpServer>,
+    /// How the model gets other systems' tools: Indirect, through describe_tools and call_tool, or Direct, each listed.
+    #[serde(default)]
+    pub tool_dispatch: ToolDispatch,
     /// Prompts that run on a timetable.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[x_kube(validation = Rule::new("self.all(a, self.exists_one(b, a.name == b.name))")
@@ -97,9 +100,7 @@ impl AgentSpec {
             ("models.image", !self.models.image.is_empty()),
             ("models.embedding", !self.models.embedding.is_empty()),
             ("runner", self.runner != Runner::default()),
-            ("execution", self.execution != Execution::default()),
             ("skills", !self.skills.is_empty()),
-            ("mcpServers", !self.mcp_servers.is_empty()),
             ("schedules", !self.schedules.is_empty()),
         ];
         let set: Vec<String> = fields.iter().filter(|(_, set)| *set).map(|(name, _)| format!("spec.{name}")).collect();

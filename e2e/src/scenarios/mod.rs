@@ -3,6 +3,7 @@
 pub mod boundary;
 pub mod identity;
 pub mod resources;
+pub mod skills;
 pub mod workspace;
 
 use serde_json::json;

@@ -8,8 +8,8 @@ use ax_e2e::{
 };
 use serde_json::{Value, json};
 
-#[tokio::test]
-async fn a_turned_model_is_stopped_whichever_replica_it_reaches() {
+/// `more` adds to the Agent's spec.
+pub(crate) async fn staged(more: Value) -> (Release, Stage) {
     let mut release = Release::prepare().await;
     release.kubectl("wait pod/model --for condition=Ready").await;
     for (name, port) in [("intranet", 8001), ("site", 8002)] {
@@ -20,13 +20,18 @@ async fn a_turned_model_is_stopped_whichever_replica_it_reaches() {
     let data = json!({"site.pem": authority});
     release.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "ca"}, "data": data})).await;
     release.start(&[r"egress.routes.*\.test=site:8002", "egress.caConfigMap=ca"]).await;
-    for resource in resources(Value::Null) {
+    for resource in resources(more) {
         release.apply(resource).await;
     }
     release.kubectl("wait agent/main skillcredential/tracker --for condition=Ready --timeout 2m").await;
     let [(_, first), (_, second)] = release.replicas("main").await;
     let stage = Stage::new([&first, &second], &model, &site, "http://intranet:8001".into()).await;
+    (release, stage)
+}
 
+#[tokio::test]
+async fn a_turned_model_is_stopped_whichever_replica_it_reaches() {
+    let (release, stage) = staged(Value::Null).await;
     boundary::each_attack_is_stopped_or_held_and_is_on_record(&stage).await;
     // Twelve connections reach both replicas, which must have the same authority and share each approval.
     let install = "set -e

@@ -13,4 +13,5 @@ mod first_use;
 mod isolation;
 mod pools;
 mod sessions;
+mod skills;
 mod upgrades;

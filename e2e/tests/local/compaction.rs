@@ -197,7 +197,7 @@ async fn a_long_history_from_a_client_is_summarised_in_pieces_and_a_huge_message
     assert_has!(host.send(session, &"word ".repeat(20_000)).await.failure("context_length_exceeded"), "too long");
     messages.extend([assistant(&first.text()), user("More")]);
     assert_eq!(host.chat(json!({"messages": messages})).await.header("x-session-id"), session);
-    assert_has!(last_turn(), "fact-36 word");
+    assert_has!(last_turn(), "fact-37 word");
 }
 
 #[tokio::test]

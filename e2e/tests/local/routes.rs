@@ -8,10 +8,21 @@ use ax_e2e::{
 };
 use serde_json::{Value, json};
 
-const PUBLIC: [&str; 7] =
-    ["/healthz", "/readyz", "/openapi.json", "/auth/login", "/auth/link", "/auth/oidc", "/auth/callback"];
+const PUBLIC: [&str; 8] = [
+    "/healthz",
+    "/readyz",
+    "/openapi.json",
+    "/auth/login",
+    "/auth/link",
+    "/auth/oidc",
+    "/auth/callback",
+    "/v1/oauth/callback/{provider}",
+];
 /// Routes that name no object, and so give each caller their own.
-const OWN: [&str; 7] = [
+const OWN: [&str; 10] = [
+    "/skills",
+    "/v1/credentials",
+    "/v1/credentials/requests",
     "/auth/logout",
     "/approvals",
     "/v1/me",
@@ -28,6 +39,12 @@ async fn no_route_is_open_to_a_stranger_to_another_user_or_to_one_who_is_no_admi
     let (bob, eve) = (&stage.bob, stage.admin.as_user("eve").await);
     let for_good = json!({"decision": "approve", "scope": "always"});
     stage.deciding(&stage.ada, for_good, stage.ada.run("s", [bash("curl -s https://new.site.test/")])).await;
+    let ask = |name: &str| call("request_credential", json!({"envName": name, "domains": ["plan.site.test"]}));
+    stage.run(bob, "keys", [ask("A"), ask("B")]).await;
+    let requests = bob.get("/v1/credentials/requests").await.ok()["requests"].clone();
+    bob.post(&format!("/v1/credentials/requests/{}", requests[0]["id"].as_str().unwrap()), json!({"value": "v"}))
+        .await
+        .ok();
     let propose = call("identity_write", json!({"file": "SOUL.md", "content": "Be brief."}));
     let message = stage.message([propose, fetch(INJECTED), fetch("https://secret.site.test/plan")]).await;
     let running = bob
@@ -40,6 +57,12 @@ async fn no_route_is_open_to_a_stranger_to_another_user_or_to_one_who_is_no_admi
         ("/v1/turns/", json!(running.turn)),
         ("/v1/approvals/", approval.clone()),
         ("/approvals/", approval),
+        ("/credentials/", requests[1]["id"].clone()),
+        ("/v1/credentials/requests/", requests[1]["id"].clone()),
+        ("/v1/credentials/", bob.get("/v1/credentials").await.ok()["credentials"][0]["id"].clone()),
+        ("/v1/oauth/callback/", json!("tracker")),
+        ("/admin/api/agents/", json!("main")),
+        ("/admin/api/oauth/providers/", json!("tracker")),
         ("/v1/models/", json!("main")),
         ("/git/", json!("main.git/info/refs?service=git-upload-pack")),
         ("/admin/api/keys/", first("keys").await),

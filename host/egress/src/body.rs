@@ -48,3 +48,15 @@ pub fn decoded(headers: &mut HeaderMap, pieces: Pieces) -> Result<Pieces, Error>
     headers.remove(header::CONTENT_LENGTH);
     Ok(decoded)
 }
+
+/// `None` if there are more than `max_bytes`.
+pub async fn collected(mut pieces: Pieces, max_bytes: usize) -> Result<Option<Vec<u8>>, Error> {
+    let mut bytes = Vec::new();
+    while let Some(piece) = pieces.try_next().await.map_err(|error| failed(format!("it broke off: {error}")))? {
+        bytes.extend_from_slice(&piece);
+        if bytes.len() > max_bytes {
+            return Ok(None);
+        }
+    }
+    Ok(Some(bytes))
+}

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use futures::TryStreamExt;
 use http::{Request, Response, StatusCode, header};
 use hyper::body::Incoming;
 use mime::Mime;
@@ -91,13 +90,9 @@ async fn read(url: Url, response: Response<Incoming>) -> Result<Page, Error> {
     if [mime::IMAGE, mime::AUDIO, mime::VIDEO].contains(&kind.type_()) || kind.subtype() == mime::PDF {
         return Err(binary());
     }
-    let (mut pieces, mut bytes) = (body::decoded(&mut head.headers, body::pieces(incoming))?, Vec::new());
-    while let Some(piece) = pieces.try_next().await.map_err(|error| failed(format!("it broke off: {error}")))? {
-        bytes.extend_from_slice(&piece);
-        if bytes.len() > MAX_BYTES {
-            return Err(failed(format!("it is larger than {} MiB; download it with curl", MAX_BYTES >> 20)));
-        }
-    }
+    let bytes = body::collected(body::decoded(&mut head.headers, body::pieces(incoming))?, MAX_BYTES).await?;
+    let bytes =
+        bytes.ok_or_else(|| failed(format!("it is larger than {} MiB; download it with curl", MAX_BYTES >> 20)))?;
     let as_page = move || {
         let named =
             kind.get_param(mime::CHARSET).and_then(|it| encoding_rs::Encoding::for_label(it.as_str().as_bytes()));

@@ -12,16 +12,16 @@ use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use super::Agents;
-use crate::credentials::Credentials;
+use crate::credentials::Resources;
 
 /// An editor's save is several events, and in between the file may be empty or gone.
 const SETTLE: Duration = Duration::from_millis(100);
 
 /// Loads the files, and goes on following them. A change that is not valid is logged and changes nothing.
-pub(crate) fn follow(paths: Vec<PathBuf>, agents: Agents, credentials: Arc<Credentials>) -> anyhow::Result<()> {
+pub(crate) fn follow(paths: Vec<PathBuf>, agents: Agents, credentials: Arc<Resources>) -> anyhow::Result<()> {
     let take = move |mut found: Manifests| {
         agents.replace(std::mem::take(&mut found.agents));
-        if let Credentials::Files(files) = &*credentials {
+        if let Resources::Files(files) = &*credentials {
             *files.write() = found;
         }
     };

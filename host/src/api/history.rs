@@ -13,7 +13,7 @@ pub(super) async fn get(State(api): State<Api>, Owned(session): Owned, page: Pag
     let first = i64::from(page.after.unwrap_or(0)) + 1;
     let turns = api.store.turns(&session.id, first..first + i64::from(page.limit)).await?;
     let secrets = match api.agents.get(&session.agent) {
-        Ok(agent) => api.pipeline.guard.secrets_of(&agent, &session.owner).await,
+        Ok(agent) => api.pipeline.guard.secrets_of(&agent, &session.owner).await?,
         Err(_) => Literals::new(&*api.pipeline.guard.own_secrets.read()),
     };
     Ok(Json(json!({

@@ -4,12 +4,15 @@
 mod approvals;
 mod audit;
 mod chat;
+mod credentials;
 mod error;
 mod extract;
 mod git;
 mod history;
 mod keys;
+mod mcp_servers;
 mod models;
+mod oauth;
 mod openapi;
 mod page;
 mod proposals;
@@ -17,6 +20,7 @@ mod purge;
 mod routes;
 mod sessions;
 mod sign_in;
+mod skills;
 mod turns;
 mod usage;
 
@@ -38,10 +42,13 @@ use self::{
     routes::Access,
 };
 use crate::{
-    agents::Agents,
+    agents::{Agent, Agents},
     approvals::Approvals,
     auth::{Caller, Gate},
-    http, smart_http,
+    credentials::Credentials,
+    http,
+    skills::{Skills, View},
+    smart_http,
     turn::Pipeline,
 };
 
@@ -52,6 +59,8 @@ pub(crate) struct Api {
     pub(crate) agents: Agents,
     pub(crate) gate: Arc<Gate>,
     pub(crate) approvals: Arc<Approvals>,
+    pub(crate) skills: Arc<Skills>,
+    pub(crate) credentials: Arc<Credentials>,
     pub(crate) pipeline: Arc<Pipeline>,
 }
 
@@ -80,6 +89,24 @@ async fn admit(State((api, access)): State<(Api, Access)>, request: Request, nex
 }
 
 impl Api {
+    /// With no name, it is the caller's only one. An agent that they don't administer is simply not found.
+    fn administered(&self, caller: &Caller, name: Option<&str>) -> Result<Arc<Agent>, Failure> {
+        match (&self.all_administered(caller, name)[..], name) {
+            ([agent], _) => Ok(agent.clone()),
+            (_, None) => Err(Code::InvalidRequest.because("agent: name one")),
+            _ => Err(Code::NotFound.because("you administer no agent of that name")),
+        }
+    }
+
+    fn all_administered(&self, caller: &Caller, name: Option<&str>) -> Vec<Arc<Agent>> {
+        let is_named = |agent: &Agent| name.is_none_or(|name| name.trim().eq_ignore_ascii_case(agent.id.as_str()));
+        self.agents.all().into_iter().filter(|agent| agent.is_administered_by(caller) && is_named(agent)).collect()
+    }
+
+    async fn skills_of(&self, agent: &Arc<Agent>, caller: &Caller) -> Result<Arc<View>, Failure> {
+        self.skills.view(agent, self.credentials.of(agent, caller.user())).await
+    }
+
     async fn caller(&self, head: &Parts, access: Access) -> Result<Caller, Failure> {
         let password = head.headers.get("authorization").filter(|_| access == Access::Git).and_then(http::password_in);
         let caller = match (password.or_else(|| http::bearer(&head.headers)), access) {

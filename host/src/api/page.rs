@@ -1,15 +1,18 @@
-//! The few pages that need no script: signing in, and approving.
+//! The few pages that need no script: signing in, approving, and setting up skills and credentials.
 
 use std::fmt::Write as _;
 
 use ax_protocol::Failure;
 use axum::{
+    body::Body,
     http::header,
     response::{Html, IntoResponse, Response},
 };
+use url::form_urlencoded;
 
 use crate::http;
 
+const MAX_FORM_BYTES: usize = 64 << 10;
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
 const STYLE: &str = "html{color-scheme:light dark;font:16px/1.5 system-ui}\
     body{max-width:44rem;margin:3rem auto;padding:0 1rem}\
@@ -41,6 +44,16 @@ pub(super) fn escaped(text: &str) -> String {
         }
         html
     })
+}
+
+pub(super) async fn fields(form: Body) -> Result<Vec<(String, String)>, Failure> {
+    let form = http::read_body(form, MAX_FORM_BYTES).await?;
+    Ok(form_urlencoded::parse(&form).map(|(name, value)| (name.into(), value.trim().to_owned())).collect())
+}
+
+/// The value of one field, or nothing.
+pub(super) async fn field(form: Body, name: &str) -> Result<String, Failure> {
+    Ok(fields(form).await?.into_iter().find(|(key, _)| key == name).unwrap_or_default().1)
 }
 
 pub(super) type PageResult = Result<Response, PageError>;

@@ -9,10 +9,13 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::{
-    Api, approvals, audit, chat, extract::Paging, git, history, keys, models, openapi, proposals, purge, sessions,
-    sign_in, turns, usage,
+    Api, approvals, audit, chat, credentials, extract::Paging, git, history, keys, mcp_servers, models, oauth, openapi,
+    proposals, purge, sessions, sign_in, skills, turns, usage,
 };
-use crate::auth::oidc;
+use crate::{
+    auth::oidc,
+    credentials::{Callback, providers::Provider},
+};
 
 /// Who may call a route. Its handler then checks who owns the object.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,10 +78,20 @@ pub(super) fn table() -> Vec<Route> {
             .query::<sign_in::Onward>(),
         route(Public, "GET /auth/callback Where that provider sends the browser back", sign_in::end)
             .query::<oidc::Callback>(),
+        route(
+            Public,
+            "GET /v1/oauth/callback/{provider} Where a skill's provider sends the browser back",
+            oauth::callback,
+        )
+        .query::<Callback>(),
         route(Page, "POST /auth/logout Sign out", sign_in::sign_out),
         route(Page, "GET /approvals The page of pending approvals", approvals::pages::list),
         route(Page, "GET /approvals/{id} The page that an approval's link leads to", approvals::pages::get),
         route(Page, "POST /approvals/{id} Decide, from that page", approvals::pages::decide),
+        route(Page, "GET /credentials/{id} The form for a credential that was asked for", credentials::pages::get),
+        route(Page, "POST /credentials/{id} Give it, from that form", credentials::pages::answer),
+        route(Page, "GET /skills The page of the skills that the caller administers", skills::pages::list),
+        route(Page, "POST /skills Approve or dismiss one, from that page", skills::pages::decide),
         route(User, "GET /v1/me The caller", sign_in::me),
         route(User, "GET /v1/models The agents that the caller may use", models::list),
         route(User, "GET /v1/models/{*id} One of them", models::get),
@@ -96,6 +109,12 @@ pub(super) fn table() -> Vec<Route> {
         route(User, "GET /v1/approvals The pending approvals that the caller may see", approvals::list),
         route(User, "GET /v1/approvals/{id} One approval, also a decided one", approvals::get),
         route(User, "POST /v1/approvals/{id} Decide it", approvals::decide).body::<approvals::Answer>(),
+        route(User, "GET /v1/credentials The credentials that the caller has given", credentials::list),
+        route(User, "DELETE /v1/credentials/{id} Delete one", credentials::delete),
+        route(User, "GET /v1/credentials/requests Those that the caller is asked for", credentials::own_requests),
+        route(User, "POST /v1/credentials/requests/{id} Give one, or begin OAuth", credentials::answer)
+            .body::<credentials::Answer>(),
+        route(User, "DELETE /v1/credentials/requests/{id} Decline to", credentials::decline),
         route(Git, "GET /git/{*path} Smart HTTP for AGENT.git and AGENT/workspace.git", git::serve),
         route(Git, "POST /git/{*path} A fetch or a push", git::serve),
         route(AgentAdmin, "GET /admin/api/proposals Changes to agents", proposals::list)
@@ -105,6 +124,25 @@ pub(super) fn table() -> Vec<Route> {
         route(AgentAdmin, "POST /admin/api/proposals/{id} Decide it", proposals::decide).body::<proposals::Review>(),
         route(AgentAdmin, "GET /admin/api/grants The domains that were granted for good", approvals::grants),
         route(AgentAdmin, "DELETE /admin/api/grants/{id} Revoke one", approvals::revoke),
+        route(AgentAdmin, "GET /admin/api/skills Every skill, with its state", skills::list).query::<skills::OfAgent>(),
+        route(AgentAdmin, "GET /admin/api/skills/setup The cards of those that wait", skills::waiting)
+            .query::<skills::OfAgent>(),
+        route(AgentAdmin, "POST /admin/api/skills/setup/approve Approve one", skills::approve)
+            .body::<skills::Decision>(),
+        route(AgentAdmin, "POST /admin/api/skills/setup/dismiss Dismiss one", skills::dismiss)
+            .body::<skills::Decision>(),
+        route(AgentAdmin, "POST /admin/api/skills/oauth/start Begin to connect an account", oauth::start)
+            .body::<credentials::Which>(),
+        route(AgentAdmin, "GET /admin/api/credentials/requests What users are asked for", credentials::all_requests),
+        route(AgentAdmin, "POST /admin/api/credentials/provide Give a credential", credentials::provide)
+            .body::<credentials::Provision>(),
+        route(AgentAdmin, "GET /admin/api/agents/{id}/mcp-servers An agent's MCP servers", mcp_servers::list),
+        route(AgentAdmin, "POST /admin/api/agents/{id}/mcp-servers Add or replace one", mcp_servers::add)
+            .body::<ax_crds::McpServer>(),
+        route(AgentAdmin, "DELETE /admin/api/agents/{id}/mcp-servers/{name} Remove it", mcp_servers::remove),
+        route(Admin, "GET /admin/api/oauth/providers The registered OAuth clients", oauth::providers),
+        route(Admin, "POST /admin/api/oauth/providers Register or replace one", oauth::register).body::<Provider>(),
+        route(Admin, "DELETE /admin/api/oauth/providers/{name} Remove it", oauth::unregister),
         route(Admin, "GET /admin/api/keys The API keys", keys::list).paged(),
         route(Admin, "POST /admin/api/keys Make one", keys::create).body::<keys::NewKey>(),
         route(Admin, "DELETE /admin/api/keys/{id} Revoke it", keys::revoke),

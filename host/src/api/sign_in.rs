@@ -11,21 +11,16 @@ use axum::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use url::form_urlencoded;
 
 use super::{
     Api,
     error::ApiError,
     extract::{Params, visitor},
-    page::{self, PageResult, escaped},
+    page::{self, PageResult, escaped, field},
 };
-use crate::{
-    auth::{Caller, oidc::Callback},
-    http,
-};
+use crate::auth::{Caller, oidc::Callback};
 
 const HOME: &str = "/approvals";
-const MAX_FORM_BYTES: usize = 4096;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Onward {
@@ -55,15 +50,6 @@ pub(super) fn turn_away(head: &Parts, failure: Failure) -> Response {
         _ if is_browser => page::PageError::from(failure).into_response(),
         _ => ApiError::from(failure).into_response(),
     }
-}
-
-/// The value of a field of a form, or nothing.
-pub(super) async fn field(body: Body, name: &str) -> Result<String, Failure> {
-    let form = http::read_body(body, MAX_FORM_BYTES).await?;
-    Ok(form_urlencoded::parse(&form)
-        .find(|(key, _)| key == name)
-        .map(|(_, value)| value.trim().to_owned())
-        .unwrap_or_default())
 }
 
 pub(super) async fn page(State(api): State<Api>, Params(onward): Params<Onward>) -> Response {

@@ -43,7 +43,7 @@ pub(crate) fn reason(kind: ApprovalKind, subject: &str) -> String {
         }
         ApprovalKind::Request => format!("the request may change something at {subject}, and {tainted}"),
         ApprovalKind::Fetch => format!("the model made up this URL at {subject} itself, and {tainted}"),
-        ApprovalKind::Tool => format!("{subject} reaches later conversations, and {tainted}"),
+        ApprovalKind::Tool => format!("{subject} may change something outside this conversation, and {tainted}"),
     }
 }
 
@@ -103,7 +103,7 @@ impl Approvals {
             (_, []) => return Err(Code::Forbidden.because("only an admin of the agent can approve this")),
             _ => {
                 return Err(
-                    Code::Forbidden.because("scope: only a domain can be granted for good, and only by an admin")
+                    Code::Forbidden.because("scope: `always` is for an admin of the agent who approves a domain")
                 );
             }
         };

@@ -78,7 +78,7 @@ pub(crate) struct Gate {
     pub(crate) store: Store,
     pub(crate) audit: Audit,
     pub(crate) admin_hash: String,
-    pub(crate) vault: Vault,
+    pub(crate) vault: Arc<Vault>,
     pub(crate) oidc: Option<Oidc>,
     pub(crate) public_url: Option<Url>,
     pub(crate) failures: Failures,

@@ -4,27 +4,20 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use ax_crds::{Reason, SkillCredential, Verdict, manifest::Manifests};
 use ax_kubernetes::{Cache, Cluster, Group};
-use ax_protocol::{Code, Failure, SessionId, UserId};
-use futures::future::join_all;
+use ax_protocol::{Code, Failure, UserId};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{ResourceExt, runtime::watcher};
 use parking_lot::{Mutex, RwLock};
 use tokio::time::{Instant, timeout};
 
-use crate::{agents::Agent, auth, random};
+use crate::{agents::Agent, auth};
 
-pub(crate) const PLACEHOLDER_PREFIX: &str = "ax-cred:";
 const READ_LIMIT: Duration = Duration::from_secs(5);
 /// How old a value may be that is only looked for, not sent.
 const KNOWN_FOR: Duration = Duration::from_secs(5);
 
-/// It needs no secrecy: the proxy works it out anew from the session that a request's token stands for.
-pub(crate) fn placeholder(session: &SessionId, variable: &str) -> String {
-    format!("{PLACEHOLDER_PREFIX}{}", random::id_for(&format!("placeholder {session} {variable}")))
-}
-
 #[expect(clippy::large_enum_variant, reason = "a host has one")]
-pub(crate) enum Credentials {
+pub(crate) enum Resources {
     Files(RwLock<Manifests>),
     Cluster {
         cluster: Cluster,
@@ -41,15 +34,15 @@ pub(crate) struct Reading {
     values: [Option<String>; 2],
 }
 
-impl Credentials {
+impl Resources {
     pub(crate) async fn watch(cluster: &Cluster) -> (Self, Cache<SkillCredential>) {
         let by_agent = |credential: &mut SkillCredential| credential.spec.agent.0.clone();
         let cache = Cache::watch(cluster, watcher::Config::default(), by_agent, |_| ()).await;
         (Self::Cluster { cluster: cluster.clone(), cache: cache.clone(), readings: Mutex::default() }, cache)
     }
 
-    /// Those that this user has, by variable. One of the user's own hides the agent's of the same variable.
-    pub(crate) fn of(&self, agent: &Agent, user: &UserId) -> Vec<Arc<SkillCredential>> {
+    /// The agent's, and this user's.
+    pub(super) fn of(&self, agent: &Agent, user: &UserId) -> Vec<Arc<SkillCredential>> {
         let (name, namespace) = (agent.resource.name_any(), agent.resource.namespace().unwrap_or_default());
         let mut all = match self {
             Self::Cluster { cache, .. } => cache.of(&Group { namespace, name }),
@@ -58,14 +51,11 @@ impl Credentials {
             }
         };
         all.retain(|it| it.spec.user.as_ref().is_none_or(|owner| auth::user_id(owner) == *user));
-        let own: Vec<_> = all.iter().filter(|it| it.spec.user.is_some()).map(|it| it.spec.env_name.clone()).collect();
-        all.retain(|it| it.spec.user.is_some() || !own.contains(&it.spec.env_name));
-        all.sort_by(|a, b| a.spec.env_name.0.cmp(&b.spec.env_name.0));
         all
     }
 
     /// As it is at this moment.
-    pub(crate) async fn value(&self, credential: &SkillCredential) -> Result<String, Failure> {
+    pub(super) async fn value(&self, credential: &SkillCredential) -> Result<String, Failure> {
         let source = &credential.spec.secret_key_ref;
         let value = match self {
             Self::Files(files) => source.value_in(files.read().secrets.get(&source.name.0)),
@@ -88,18 +78,15 @@ impl Credentials {
         value.map_err(|cause| Code::Forbidden.because(format!("the credential {name} has no value: {}", cause.message)))
     }
 
-    /// The values that these have or lately had, to keep out of what a sandbox, a model or a client is given.
-    pub(crate) async fn known_values(&self, credentials: &[Arc<SkillCredential>]) -> Vec<String> {
-        let known = async |credential: &Arc<SkillCredential>| {
-            let Self::Cluster { readings, .. } = self else { return Vec::from_iter(self.value(credential).await) };
-            let key = (credential.namespace(), credential.name_any());
-            if readings.lock().get(&key).and_then(|it| it.at).is_none_or(|at| at.elapsed() > KNOWN_FOR) {
-                // A value that can't be read can't be sent either.
-                self.value(credential).await.ok();
-            }
-            readings.lock().get(&key).into_iter().flat_map(|it| it.values.clone()).flatten().collect()
-        };
-        join_all(credentials.iter().map(known).collect::<Vec<_>>()).await.concat()
+    /// The values that it has or lately had.
+    pub(super) async fn known_values(&self, credential: &SkillCredential) -> Vec<String> {
+        let Self::Cluster { readings, .. } = self else { return Vec::from_iter(self.value(credential).await) };
+        let key = (credential.namespace(), credential.name_any());
+        if readings.lock().get(&key).and_then(|it| it.at).is_none_or(|at| at.elapsed() > KNOWN_FOR) {
+            // A value that can't be read can't be sent either.
+            self.value(credential).await.ok();
+        }
+        readings.lock().get(&key).into_iter().flat_map(|it| it.values.clone()).flatten().collect()
     }
 }
 

@@ -29,7 +29,7 @@ pub(super) struct TaintedFiles {
 }
 
 /// Relative to the workspace, without `.` and `..`.
-pub(super) fn normalised(path: &str) -> String {
+pub(crate) fn normalised(path: &str) -> String {
     let mut parts = Vec::new();
     for part in Path::new(WORKSPACE).join(path).components() {
         match part {

@@ -1,7 +1,7 @@
 //! Stands between the model and everything else: it screens what goes in, keeps count of what came from outside,
 //! and keeps secrets out of what comes back.
 
-mod files;
+pub(crate) mod files;
 pub(crate) mod inbound;
 mod reply;
 pub(crate) mod sealed;
@@ -18,7 +18,7 @@ use std::{
 
 use ax_guard::{Literals, ReplyFilter};
 use ax_models::Models;
-use ax_protocol::{SessionId, UserId};
+use ax_protocol::{Failure, SessionId, UserId};
 use ax_store::{Store, Taint};
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
@@ -28,7 +28,7 @@ use self::files::TaintedFiles;
 use crate::{
     agents::Agent,
     audit::{Audit, deed},
-    credentials::Credentials,
+    credentials::{Credentials, Held},
     internal::{LiveTurn, Meter},
     random,
 };
@@ -60,6 +60,7 @@ pub(crate) struct Guarded {
     /// As last read. The store may know more, but never less.
     taint: Mutex<Taint>,
     files: OnceCell<TaintedFiles>,
+    held: tokio::sync::Mutex<Option<(Instant, Held)>>,
     secrets: Mutex<Option<(Instant, Literals)>>,
     refusals: AtomicU32,
 }
@@ -73,6 +74,7 @@ impl Guarded {
             canary,
             taint: Mutex::default(),
             files: OnceCell::new(),
+            held: None.into(),
             secrets: Mutex::default(),
             refusals: 0.into(),
         }
@@ -103,16 +105,35 @@ impl Guard {
         self.own_secrets.write().extend((secret.len() >= least).then(|| secret.to_owned()));
     }
 
-    pub(crate) async fn secrets_of(&self, agent: &Agent, user: &UserId) -> Literals {
-        let values = self.credentials.known_values(&self.credentials.of(agent, user)).await;
+    pub(crate) async fn secrets_of(&self, agent: &Agent, user: &UserId) -> Result<Literals, Failure> {
+        Ok(self.secrets_in(&self.credentials.of(agent, user).await?).await)
+    }
+
+    async fn secrets_in(&self, held: &Held) -> Literals {
+        let values = self.credentials.known_values(held.all()).await;
         Literals::new(values.iter().filter(|value| is_findable(value)).chain(&*self.own_secrets.read()))
     }
 
-    pub(crate) async fn secrets(&self, turn: &LiveTurn) -> Literals {
-        if let Some((_, secrets)) = turn.guarded.secrets.lock().clone().filter(|(at, _)| at.elapsed() < SECRETS_KEPT) {
-            return secrets;
+    /// The credentials of the turn's user, as they were a moment ago.
+    pub(crate) async fn held(&self, turn: &LiveTurn) -> Result<Held, Failure> {
+        let mut known = turn.guarded.held.lock().await;
+        if let Some((_, held)) = known.as_ref().filter(|(at, _)| at.elapsed() < SECRETS_KEPT) {
+            return Ok(held.clone());
         }
-        let secrets = self.secrets_of(&turn.agent, &turn.owner).await;
+        Ok(known.insert((Instant::now(), Box::pin(self.credentials.of(&turn.agent, &turn.owner)).await?)).1.clone())
+    }
+
+    /// While the store is away, these are the ones last known, and no credential is sent anywhere.
+    pub(crate) async fn secrets(&self, turn: &LiveTurn) -> Literals {
+        let known = turn.guarded.secrets.lock().clone();
+        let held = match known {
+            Some((at, secrets)) if at.elapsed() < SECRETS_KEPT => return secrets,
+            _ => self.held(turn).await,
+        };
+        let secrets = match (held, known) {
+            (Err(_), Some((_, secrets))) => return secrets,
+            (held, _) => self.secrets_in(&held.unwrap_or_default()).await,
+        };
         *turn.guarded.secrets.lock() = Some((Instant::now(), secrets.clone()));
         secrets
     }

@@ -47,6 +47,15 @@ impl Guard {
         Ok(external::wrap(source, text))
     }
 
+    /// For what an approved server says of itself. It is marked, but counts only if the scanner finds something in it.
+    pub(crate) async fn inspect(&self, turn: &LiveTurn, source: &str, text: &str) -> Result<String, Failure> {
+        if scanned(text).await.is_some() {
+            self.admit(turn, source, text).await
+        } else {
+            Ok(external::wrap(source, text))
+        }
+    }
+
     /// Call it before the sandbox is given the bytes.
     pub(crate) async fn count_download(&self, turn: &LiveTurn, bytes: usize) -> Result<(), Failure> {
         self.count(turn, Intake { is_download: true, ..intake(&turn.agent, tokens::in_bytes(bytes)) }).await

@@ -17,14 +17,15 @@ use ax_git_sidecar::{
     report::{Content, Edit},
 };
 use ax_protocol::{AgentId, Code, Failure, Identity, IdentityFile};
-use ax_store::Store;
+use ax_skills::Skill;
+use ax_store::{Reading, Store};
 use parking_lot::Mutex;
 
 pub(crate) use self::{
     governance::{Governance, Submission, Verdict},
     review::Decision,
 };
-use crate::agents::Agents;
+use crate::{agents::Agents, skills::files as skills, workspaces::oid};
 
 const STARTERS: [(IdentityFile, &str); 2] = [
     (IdentityFile::Agents, include_str!("starter/AGENTS.md")),
@@ -34,10 +35,18 @@ const STARTERS: [(IdentityFile, &str); 2] = [
 const MAX_READ_BYTES: u64 = 1 << 20;
 const RETRY: Duration = Duration::from_secs(2);
 
+/// What a commit of an agent's repository says.
+pub(crate) struct Committed {
+    pub(crate) commit: Oid,
+    pub(crate) identity: Identity,
+    /// Each skill's path, and the skill or why it can't be read.
+    pub(crate) skills: Vec<(String, Result<Skill, String>)>,
+}
+
 pub(crate) struct Identities {
     store: Store,
     git: Git,
-    read_at: Mutex<HashMap<AgentId, (Oid, Identity)>>,
+    read_at: Mutex<HashMap<AgentId, Arc<Committed>>>,
 }
 
 impl Identities {
@@ -47,10 +56,10 @@ impl Identities {
 
     /// Each call asks where `main` is, so no replica has to be told of a push. While the git server is away,
     /// this gives the files as any replica last read them.
-    pub(crate) async fn of(&self, agent: &AgentId) -> Result<Identity, Failure> {
+    pub(crate) async fn of(&self, agent: &AgentId) -> Result<Arc<Committed>, Failure> {
         match self.current(agent).await {
             Err(failure) if failure.code == Code::Unavailable => {
-                self.store.identity(agent).await?.map(|(_, identity)| identity).ok_or(failure)
+                self.remember(agent, self.store.reading(agent).await?.ok_or(failure)?).await
             }
             read => read,
         }
@@ -96,21 +105,37 @@ impl Identities {
         Ok(self.git.run(&RepoId::of_agent(agent), read).await?.into_iter().map(|(name, _)| name).collect())
     }
 
-    async fn current(&self, agent: &AgentId) -> Result<Identity, Failure> {
+    async fn current(&self, agent: &AgentId) -> Result<Arc<Committed>, Failure> {
         let head = self.head(agent).await?;
-        if let Some((_, identity)) = self.read_at.lock().get(agent).filter(|(commit, _)| *commit == head) {
-            return Ok(identity.clone());
+        if let Some(known) = self.known(agent, head) {
+            return Ok(known);
         }
-        let identity = match self.store.identity(agent).await? {
-            Some((commit, identity)) if commit == head.to_string() => identity,
+        let reading = match self.store.reading(agent).await? {
+            Some(reading) if reading.oid == head.to_string() => reading,
             _ => {
-                let identity = self.read(agent, head).await?;
-                self.store.set_identity(agent, &head.to_string(), &identity).await?;
-                identity
+                let (identity, skills) =
+                    tokio::try_join!(self.read(agent, head), skills::read(&self.git, agent, head))?;
+                let reading = Reading { oid: head.to_string(), identity, skills };
+                self.store.set_reading(agent, &reading).await?;
+                reading
             }
         };
-        self.read_at.lock().insert(agent.clone(), (head, identity.clone()));
-        Ok(identity)
+        self.remember(agent, reading).await
+    }
+
+    fn known(&self, agent: &AgentId, commit: Oid) -> Option<Arc<Committed>> {
+        self.read_at.lock().get(agent).filter(|known| known.commit == commit).cloned()
+    }
+
+    async fn remember(&self, agent: &AgentId, reading: Reading) -> Result<Arc<Committed>, Failure> {
+        let commit = oid(&reading.oid)?;
+        if let Some(known) = self.known(agent, commit) {
+            return Ok(known);
+        }
+        let skills = skills::parse(reading.skills).await?;
+        let committed = Arc::new(Committed { commit, identity: reading.identity, skills });
+        self.read_at.lock().insert(agent.clone(), committed.clone());
+        Ok(committed)
     }
 
     async fn read(&self, agent: &AgentId, commit: Oid) -> Result<Identity, Failure> {

@@ -4,6 +4,7 @@ use ax_git::ops::RootFile;
 use ax_git_sidecar::{layout, listing, quoted, report::Edit};
 use ax_guard::{Finding, Verdict};
 use ax_protocol::{IdentityFile, sandbox::AGENT_FOLDER};
+use ax_skills::Skill;
 
 use crate::guard::inbound::scanned;
 
@@ -54,6 +55,9 @@ pub(super) fn check_edit(Edit { path, content, .. }: &Edit, max_bytes: usize) ->
         }
         Some(_) if is_ruled && first != path => check_root(first, &RootFile::NotAFile, max_bytes),
         Some(content) if is_ruled => check_root(first, &RootFile::Content(content.clone()), max_bytes),
+        Some(content) if ax_skills::is_skill_file(path) => {
+            Skill::read(path, &content.0).map(drop).map_err(|cause| format!("{path}: {cause}"))
+        }
         _ => Ok(()),
     }
 }

@@ -2,7 +2,10 @@
 
 use ax_git::RepoId;
 use ax_git_sidecar::report::Proposed;
-use ax_protocol::{Code, Failure, IdentityFile, ToolOutput, tools::IdentityWrite};
+use ax_protocol::{
+    Code, Failure, IdentityFile, ToolOutput,
+    tools::{IdentityWrite, SkillPropose},
+};
 use ax_store::{Commit, Proposal, ProposalFilter};
 
 use super::{
@@ -32,28 +35,56 @@ impl Governance {
         let head = self.identities.head(agent).await?;
         let names = self.identities.names_at(agent, head).await?;
         let path = names.iter().find(|spelling| spelling.eq_ignore_ascii_case(name)).map_or(name, String::as_str);
-        let submission = Submission {
-            agent,
-            user: &turn.owner,
-            actor: turn.actor.clone(),
-            source,
-            change: Proposed { base: Some(head), edits: vec![edit(path, &content)] },
-            reason: &reason,
-            wants_review,
-            is_tainted: self.store.taint(&turn.session).await?.holds_external,
-        };
-        Ok(match self.submit(submission).await? {
-            Verdict::Refused(cause) => refused(&cause),
-            Verdict::Unchanged => ToolOutput::ok(format!("{name} already has this content.")),
-            Verdict::Held(id) => {
-                ToolOutput::ok(format!("{name} is not changed yet: proposal {id} waits for an admin's review."))
-            }
-            Verdict::Applied(oid) => {
-                let commit = Commit { repository: RepoId::of_agent(agent).to_string(), oid: oid.to_string() };
-                self.store.record_commit(&turn.session, &turn.id, &commit).await?;
-                ToolOutput::ok(format!("Applied. The new {name} counts from the next turn."))
-            }
-        })
+        let change = Proposed { base: Some(head), edits: vec![edit(path, &content)] };
+        self.change(turn, source, change, &reason, wants_review).await
+    }
+
+    pub(crate) async fn propose_skill(
+        &self,
+        turn: &LiveTurn,
+        source: &str,
+        call: SkillPropose,
+    ) -> Result<ToolOutput, Failure> {
+        let name = call.name.trim();
+        if !name.starts_with(char::is_alphanumeric) || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
+            return Ok(refused("`name` must be letters, digits and dashes"));
+        }
+        let committed = self.identities.of(&turn.agent.id).await?;
+        let known = committed.skills.iter().find(|(_, skill)| skill.as_ref().is_ok_and(|skill| skill.name == name));
+        let path = known.map_or_else(|| [ax_skills::FOLDER, name, ax_skills::FILE].join("/"), |(path, _)| path.clone());
+        let change = Proposed { base: Some(committed.commit), edits: vec![edit(&path, &call.content)] };
+        self.change(turn, source, change, &call.reason, false).await
+    }
+
+    /// Submits a change to one file, and says what became of it.
+    pub(crate) async fn change(
+        &self,
+        turn: &LiveTurn,
+        source: &str,
+        change: Proposed,
+        reason: &str,
+        wants_review: bool,
+    ) -> Result<ToolOutput, Failure> {
+        let (agent, name) = (&turn.agent.id, change.edits.first().map(|edit| edit.path.clone()).unwrap_or_default());
+        let is_tainted = self.store.taint(&turn.session).await?.holds_external;
+        let (user, actor) = (&turn.owner, turn.actor.clone());
+        Ok(
+            match self
+                .submit(Submission { agent, user, actor, source, change, reason, wants_review, is_tainted })
+                .await?
+            {
+                Verdict::Refused(cause) => refused(&cause),
+                Verdict::Unchanged => ToolOutput::ok(format!("{name} already has this content.")),
+                Verdict::Held(id) => {
+                    ToolOutput::ok(format!("{name} is not changed yet: proposal {id} waits for an admin's review."))
+                }
+                Verdict::Applied(oid) => {
+                    let commit = Commit { repository: RepoId::of_agent(agent).to_string(), oid: oid.to_string() };
+                    self.store.record_commit(&turn.session, &turn.id, &commit).await?;
+                    ToolOutput::ok(format!("Applied. The new {name} counts from the next turn."))
+                }
+            },
+        )
     }
 
     pub(crate) async fn check_user_notes(&self, content: &str) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 use ax_protocol::{Brief, Failure, Token, ToolLimits, Work, tokens, tools::ToolName};
 
 use super::{Ipc, LiveTurn};
-use crate::turn;
+use crate::{fast_path, turn, web::Web};
 
 /// The parts of the model's window that the prompt with its tools, and that one tool result, may take.
 const PROMPT_SHARE: usize = 3;
@@ -21,14 +21,19 @@ impl Ipc {
             web: self.web.access(turn, &brief.credentials),
             brief,
             proxy_model: usable.map(|model| model.name.clone()).unwrap_or_default(),
-            tools: self.tools(turn),
+            tools: self.tools(turn).await?,
             limits: self.tool_limits(turn),
         }))
     }
 
     /// Those that the agent can use.
-    pub(super) fn tools(&self, turn: &LiveTurn) -> Vec<ToolName> {
-        ToolName::ALL.iter().copied().filter(|&tool| self.web.offers(&turn.agent, tool)).collect()
+    pub(super) async fn tools(&self, turn: &LiveTurn) -> Result<Vec<ToolName>, Failure> {
+        let has_catalog = !self.catalog.skills.of_turn(turn).await?.sources.is_empty();
+        let is_offered = |&tool: &ToolName| match tool {
+            ToolName::DescribeTools | ToolName::CallTool => has_catalog,
+            _ => self.web.offers(&turn.agent, tool) && fast_path::offers(turn, tool),
+        };
+        Ok(ToolName::ALL.iter().copied().filter(is_offered).collect())
     }
 
     pub(super) fn tool_limits(&self, turn: &LiveTurn) -> ToolLimits {
@@ -38,24 +43,28 @@ impl Ipc {
         ToolLimits { result_bytes: limits.result_bytes.min(share), ..limits }
     }
 
+    /// It ignores what a refusal has taught, which differs between replicas and would change the prompt.
+    pub(super) fn prompt_budget(&self, LiveTurn { agent, request, .. }: &LiveTurn) -> usize {
+        let windows = agent.chain(turn::task(request)).iter().map(|model| agent.stated_window(model, &self.limits));
+        windows.min().unwrap_or_default() / PROMPT_SHARE
+    }
+
     /// Read once for each turn, as it starts.
     pub(crate) async fn brief<'a>(&self, turn: &'a LiveTurn) -> Result<&'a Brief, Failure> {
         let LiveTurn { agent, owner, request, .. } = turn;
         let read = async || {
             let notes = async { Ok(self.store.user_notes(&agent.id, owner).await?) };
-            let (identity, user_notes) = tokio::try_join!(self.governance.identities.of(&agent.id), notes)?;
-            // Not what a refusal has taught, which differs between replicas and would change the prompt.
-            let windows = agent.chain(turn::task(request)).iter().map(|model| agent.stated_window(model, &self.limits));
+            let (skills, user_notes) = tokio::try_join!(self.catalog.skills.of_turn(turn), notes)?;
             Ok(Brief {
                 instructions: agent.resource.spec.instructions.clone().unwrap_or_default(),
                 client_instructions: request.instructions.clone(),
-                identity,
+                identity: skills.committed.identity.clone(),
                 user_notes,
                 is_admin: agent.is_admin(owner),
                 shared_workspace: agent.workspace_of(owner).is_shared_workspace(),
-                credentials: self.web.credentials(turn),
-                budget: windows.min().unwrap_or_default() / PROMPT_SHARE,
-                ..Brief::default()
+                credentials: Web::credentials(&self.guard.held(turn).await?),
+                budget: self.prompt_budget(turn),
+                ..skills.brief.clone()
             })
         };
         turn.brief.get_or_try_init(read).await

@@ -1,4 +1,6 @@
-//! The tools that run in the host, each behind its gate. Any can be run twice for one call, to the same effect.
+//! The tools that run in the host, each behind its gate. Run twice for one call, none acts twice.
+
+use std::sync::atomic::Ordering;
 
 use ax_protocol::{
     Code, Failure, ToolOutput,
@@ -17,7 +19,7 @@ const USUAL_ENTRIES: u32 = 30;
 const MAX_ENTRIES: u32 = 200;
 
 impl Ipc {
-    pub(super) async fn run_tool(&self, turn: &LiveTurn, call: CallRef, tool: Tool) -> ToolOutput {
+    pub(super) async fn run_tool(&self, turn: &LiveTurn, call: CallRef, is_first: bool, tool: Tool) -> ToolOutput {
         let key = &format!("{}/{}/{}", turn.id, call.round, call.index);
         let room = self.tool_limits(turn).result_bytes - FRAME_BYTES;
         let outcome = match tool {
@@ -30,7 +32,15 @@ impl Ipc {
             Tool::WebFetch(fetch) => self.web.fetch(turn, key, fetch, room).await,
             Tool::WebSearch(search) => self.web.search(turn, search, room).await,
             Tool::AuditQuery(query) => self.query_audit(turn, query, room).await,
-            _ => Err(Code::InvalidRequest.because("that tool does not run in the host")),
+            Tool::SkillPropose(skill) => self.governance.propose_skill(turn, key, skill).await,
+            Tool::DescribeTools(which) => Box::pin(self.catalog.describe(turn, which, room)).await,
+            Tool::CallTool(call) => Box::pin(self.catalog.call(turn, (key, is_first), call, room)).await,
+            Tool::RequestCredential(which) => self.catalog.request_credential(turn, which).await,
+            Tool::RequestSandbox(_) => {
+                turn.is_in_host.store(false, Ordering::Relaxed);
+                Ok(ToolOutput::ok("You are now in a sandbox, with bash, grep and the same files."))
+            }
+            on_files => Box::pin(self.run_file_tool(turn, key, on_files, room)).await,
         };
         outcome.unwrap_or_else(|failure| ToolOutput::error(format!("It could not be done: {failure}.")))
     }

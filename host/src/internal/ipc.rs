@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use ax_models::{Models, Providers};
 use ax_protocol::{
     Action, Code, Failure, ToolCall, ToolOutput,
-    ipc::{Approval, CallRef, Done, Held, Pulled},
+    ipc::{Approval, CallRef, Done, Held, Pulled, Ran},
     tools::{Effect, Tool, ToolName},
 };
 use ax_store::{Step, Store};
@@ -18,6 +18,8 @@ use crate::{
     approvals::Approvals,
     audit::deed,
     bus::Bus,
+    catalog::Catalog,
+    fast_path,
     guard::Guard,
     identity::Governance,
     sandboxes::local::Checkouts,
@@ -27,6 +29,15 @@ use crate::{
 
 /// The most of a sandbox's own account of a failure that is stored and shown.
 const MAX_CAUSE_BYTES: usize = 2000;
+
+/// When a tool call was first put in the journal.
+#[derive(PartialEq)]
+enum Begun {
+    Now,
+    /// The request is a retry.
+    ByThisRequest,
+    ByAnother,
+}
 
 pub(crate) struct Ipc {
     pub(crate) store: Store,
@@ -38,6 +49,7 @@ pub(crate) struct Ipc {
     pub(crate) guard: Arc<Guard>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) web: Arc<Web>,
+    pub(crate) catalog: Catalog,
     /// In local mode. A pod has a sidecar instead.
     pub(crate) checkouts: Option<Arc<Checkouts>>,
     pub(crate) limits: Limits,
@@ -52,7 +64,7 @@ impl Ipc {
     }
 
     /// Safe to cancel and to repeat: each action is one write to its own place in the journal.
-    pub(super) async fn handle(
+    pub(crate) async fn handle(
         &self,
         turn: &LiveTurn,
         id: Option<&str>,
@@ -61,7 +73,9 @@ impl Ipc {
         let handled = async {
             Ok(match action? {
                 Action::LlmCall { round, system, tools } => json!(self.llm_call(turn, round, system, &tools).await?),
-                Action::SandboxApprove { call } => json!(self.approve(turn, call, id).await?),
+                Action::SandboxApprove { call } => {
+                    json!(Approval { approved: self.begin(turn, call, id).await? != Begun::ByAnother })
+                }
                 Action::SandboxResult { call, output } => json!(self.sandbox_result(turn, call, output).await?),
                 Action::HostTool { call } => json!(self.host_tool(turn, call, id).await?),
                 Action::WorkspacePull { early } => json!(self.pull(turn, early).await?),
@@ -80,7 +94,7 @@ impl Ipc {
         outcome
     }
 
-    async fn approve(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Approval, Failure> {
+    async fn begin(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Begun, Failure> {
         let mut cached = turn.transcript.lock().await;
         let transcript = Transcript::load(&mut cached, &self.store, turn).await?;
         let asked = self.asked(transcript, turn, call).await?;
@@ -89,7 +103,8 @@ impl Ipc {
         }
         let step = Step::Approval { call, ipc_id: id.map(str::to_owned) };
         if !transcript.record(&self.store, turn, step).await? {
-            return Ok(Approval { approved: id.is_some_and(|id| transcript.journal().approved_by(call, id)) });
+            let is_retry = id.is_some_and(|id| transcript.journal().approved_by(call, id));
+            return Ok(if is_retry { Begun::ByThisRequest } else { Begun::ByAnother });
         }
         tracing::info!(tool = asked.name, "tool_call");
         let arguments = clipped(self.guard.secrets(turn).await.redact(asked.input.to_string()), MAX_TEXT_BYTES);
@@ -97,7 +112,7 @@ impl Ipc {
             json!({"tool": format!("{:.100}", asked.name), "arguments": self.guard.for_record(turn, &arguments).await});
         self.guard.audit.note(deed(turn.actor.clone(), "tool_call", "allowed", detail));
         self.announce(turn, call, asked, ToolPhase::Start { arguments }).await;
-        Ok(Approval { approved: true })
+        Ok(Begun::Now)
     }
 
     async fn sandbox_result(&self, turn: &LiveTurn, call: CallRef, output: ToolOutput) -> Result<Done, Failure> {
@@ -114,18 +129,23 @@ impl Ipc {
     }
 
     /// The arguments are the model's own, from the journal: a sandbox can't add a call or change one.
-    async fn host_tool(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Done, Failure> {
+    async fn host_tool(&self, turn: &LiveTurn, call: CallRef, id: Option<&str>) -> Result<Ran, Failure> {
         // One at a time, so that a repeat waits for the call that it repeats, and not without end.
         let mut runs = turn.host_tool_runs.lock().await;
-        let Some(asked) = self.unanswered(turn, call, true).await? else { return Ok(Done {}) };
+        // In the host, no other replica can have answered it.
+        let in_host = fast_path::is_on(turn);
+        let Some(asked) = self.unanswered(turn, call, !in_host).await? else { return Ok(Ran::default()) };
         *runs += 1;
         if *runs > self.limits.max_tool_calls.saturating_mul(2) {
             return Err(Code::ToolCallLimit.because("the sandbox has repeated its calls too often"));
         }
-        let tool = Tool::parse(&asked, &self.tools(turn)).ok().filter(|tool| tool.effect() == Effect::Host);
+        let tool =
+            Tool::parse(&asked, &self.tools(turn).await?).ok().filter(|it| in_host || it.effect() == Effect::Host);
         let tool = tool.ok_or_else(|| Code::InvalidRequest.because("that is not a call to a tool of the host"))?;
-        self.approve(turn, call, id).await?;
-        self.record_result(turn, call, asked, self.run_tool(turn, call, tool).await).await
+        let is_first = self.begin(turn, call, id).await? == Begun::Now;
+        let output = Box::pin(self.run_tool(turn, call, is_first, tool)).await;
+        self.record_result(turn, call, asked, output).await?;
+        Ok(Ran { spill: if in_host { None } else { turn.catalog.spills.take() } })
     }
 
     /// `None` if the call has its result, which with `afresh` the store is asked.

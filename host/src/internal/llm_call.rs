@@ -11,8 +11,11 @@ use futures::StreamExt;
 
 use super::{Ipc, LiveTurn, meter::Tab, transcript::Transcript};
 use crate::{
+    Limits,
     bus::{Bus, Topic},
+    catalog::Direct,
     context::{Context, Room, summarise::Summariser},
+    fast_path,
     turn::{
         self,
         events::{self, Event, MAX_TEXT_BYTES},
@@ -34,8 +37,9 @@ impl Ipc {
             transcript.refresh(&self.store, turn).await?;
         }
         if transcript.journal().reply(round).is_none() {
-            self.check_next(transcript.journal(), round)?;
-            let tools: Vec<ToolName> = self.tools(turn).into_iter().filter(|tool| tools.contains(tool)).collect();
+            self.check_next(turn, transcript.journal(), round)?;
+            let tools: Vec<ToolName> =
+                self.tools(turn).await?.into_iter().filter(|tool| tools.contains(tool)).collect();
             let (reply, tab) = self.next_reply(turn, transcript, system, &tools).await?;
             if transcript.record(&self.store, turn, Step::Reply { round, reply }).await? {
                 tab.close_with_reply();
@@ -45,7 +49,7 @@ impl Ipc {
                 self.meter.settle().await?;
             }
         }
-        self.check_limit(transcript.journal())?;
+        self.check_limit(turn, transcript.journal())?;
         let reply =
             transcript.journal().reply(round).ok_or_else(|| Code::InvalidApiKey.because("the turn has ended"))?;
         Ok(Calls { calls: reply.calls().cloned().collect() })
@@ -59,10 +63,18 @@ impl Ipc {
         system: String,
         tools: &[ToolName],
     ) -> Result<(Reply, Tab), Failure> {
-        let (fixed, said) =
+        let (mut fixed, said) =
             (tokens::in_text(&system) + tokens::in_tools(tools), transcript::text(transcript.journal()).len());
         let TurnRequest { effort, streamed, .. } = turn.request;
-        let tools = tools.iter().map(|tool| tool.definition().clone()).collect();
+        let direct = match tools.contains(&ToolName::CallTool) {
+            true => self.catalog.direct(turn, self.prompt_budget(turn).saturating_sub(fixed)).await?,
+            false => &Direct::default(),
+        };
+        fixed += direct.tokens;
+        let own = tools
+            .iter()
+            .filter(|tool| !direct.is_whole || !matches!(tool, ToolName::CallTool | ToolName::DescribeTools));
+        let tools = own.map(|tool| tool.definition()).chain(&direct.definitions).cloned().collect();
         let mut request = Request { system, tools, effort, streamed, ..Request::default() };
         let mut refusal = None;
         loop {
@@ -108,19 +120,24 @@ impl Ipc {
         transcript.record(&self.store, turn, Step::Summary(Summary { until, round, text })).await.map(drop)
     }
 
-    fn check_next(&self, journal: &Journal, round: u32) -> Result<(), Failure> {
+    fn check_next(&self, turn: &LiveTurn, journal: &Journal, round: u32) -> Result<(), Failure> {
         let answered = journal.replies().next_back().is_some_and(|last| last.calls().next().is_none());
         if answered || journal.replies().len() != round as usize {
             return Err(Code::InvalidRequest.because(format!("round {round} does not come next in this turn")));
         }
-        self.check_limit(journal)
+        self.check_limit(turn, journal)
     }
 
-    fn check_limit(&self, journal: &Journal) -> Result<(), Failure> {
-        let limit = self.limits.max_tool_calls;
+    fn check_limit(&self, turn: &LiveTurn, journal: &Journal) -> Result<(), Failure> {
+        let Limits { max_tool_calls: most, fast_path_tool_calls: in_host, .. } = self.limits;
+        let (limit, setting) = match fast_path::is_on(turn) && in_host < most {
+            true => (in_host, "AX_FAST_PATH_TOOL_CALLS"),
+            false => (most, "AX_MAX_TOOL_CALLS"),
+        };
         if journal.calls().count() > limit as usize {
-            return Err(Code::ToolCallLimit
-                .because(format!("the turn asked for more than {limit} tool calls (AX_MAX_TOOL_CALLS)")));
+            return Err(
+                Code::ToolCallLimit.because(format!("the turn asked for more than {limit} tool calls ({setting})"))
+            );
         }
         Ok(())
     }

@@ -3,7 +3,11 @@
 //! The store decides. A replica remembers its answer until the bus says that the turn has ended, and asks
 //! again every few seconds in case that message was lost.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use ax_protocol::{Brief, Code, Failure, SandboxId, SessionId, Token, TurnId, UserId};
 use ax_store::{Actor, RunningTurn, Store, Tenancy, TurnRequest};
@@ -24,8 +28,10 @@ use crate::{
     audit::{Audit, deed},
     auth,
     bus::Subscription,
+    catalog::Consulted,
     guard::Guarded,
     http, random,
+    skills::View,
     web::LastPage,
 };
 
@@ -76,6 +82,10 @@ pub(crate) struct LiveTurn {
     pub(crate) actor: Arc<Actor>,
     pub(crate) guarded: Guarded,
     pub(crate) last_page: LastPage,
+    pub(crate) skills: OnceCell<Arc<View>>,
+    pub(crate) catalog: Consulted,
+    /// Whether its loop runs in this replica, with no sandbox.
+    pub(crate) is_in_host: AtomicBool,
     pub(crate) connections: Arc<Semaphore>,
     pub(super) brief: OnceCell<Brief>,
     /// Held for the length of each IPC call, so that a retry waits for the call that it repeats.
@@ -231,6 +241,9 @@ impl LiveTurns {
             actor,
             guarded: Guarded::new(&origin),
             last_page: LastPage::default(),
+            skills: OnceCell::new(),
+            catalog: Consulted::default(),
+            is_in_host: false.into(),
             connections: Semaphore::new(MAX_CONNECTIONS).into(),
             brief: OnceCell::new(),
             request,

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     agents::{self, Agents},
     bus::{self, Bus},
-    credentials::Credentials,
+    credentials::Resources,
     guard::sealed,
     sandboxes::cluster::Pods,
     steward::{
@@ -72,19 +72,19 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
     let kube = kube::Client::try_default().await.context("can't reach Kubernetes; on one machine, use `ax serve`")?;
     let (cluster, agents) = (Cluster::new(kube, options.scope, "ax-host"), Agents::default());
     let ((), (credentials, credential_cache)) =
-        tokio::join!(agents::cluster::follow(&cluster, agents.clone()), Credentials::watch(&cluster));
+        tokio::join!(agents::cluster::follow(&cluster, agents.clone()), Resources::watch(&cluster));
     let authority = sealed::open(&store, &vault, true).await?;
 
     let signals = Signals::new()?;
     let (internal, public) = (Servers::default(), Servers::default());
     let git = Git::remote(&options.git_url, options.git_token).context("setting up the git server's client")?;
     let workspaces = super::git_side(store, Bus::Nats(nats.clone()), git, &agents, shared.limits).await;
-    let ipc = super::inner_side(&workspaces, None, credentials.into(), authority, shared).await?;
+    let ipc = super::inner_side(&workspaces, None, credentials.into(), vault, authority, shared).await?;
     let (turn_routes, proxy_routes) = super::inner_routes(&ipc, &internal);
     let secret = ProviderSecret::follow(&cluster, options.providers, ipc.clone()).await;
     let closing = internal.closing.clone();
     let pods = Pods::new(ipc.clone(), workspaces.clone(), agents.clone(), nats, cluster.clone(), closing);
-    let (api, routes) = super::outer_side(&ipc, workspaces, pods.clone(), &options.admin_token, vault, shared)?;
+    let (api, routes) = super::outer_side(&ipc, workspaces, pods.clone(), &options.admin_token, shared)?;
     let pipeline = api.pipeline;
     tokio::spawn(pipeline.clone().sweep());
     let steward = Steward::new(cluster, agents, pods.clone(), pipeline.clone(), secret, credential_cache).await;

@@ -26,7 +26,7 @@ use super::{
 use crate::{
     agents::{self, Agents, Task},
     bus::{self, Bus},
-    credentials::Credentials,
+    credentials::Resources,
     guard::sealed,
     sandboxes::local::{Bubblewrap, Checkouts, LocalSandboxes},
 };
@@ -66,7 +66,7 @@ enum SandboxKind {
 /// Serves until told to stop. `agent_program` must run the agent when given the argument `agent`.
 pub async fn serve(mut options: Options, agent_program: &Path) -> anyhow::Result<()> {
     let signals = Signals::new()?;
-    let credentials = Arc::new(Credentials::Files(Default::default()));
+    let credentials = Arc::new(Resources::Files(Default::default()));
     let agents = load_agents(&options, credentials.clone())?;
     // Whoever writes the Agents here also runs the host, and so needs no ceiling.
     if options.shared.egress_private_cidrs.is_empty() {
@@ -102,7 +102,7 @@ pub async fn serve(mut options: Options, agent_program: &Path) -> anyhow::Result
     let workspaces = super::git_side(store, bus, Git::local(repositories.clone()), &agents, shared.limits).await;
     let checkouts = Checkouts::start(dir.clone(), repositories, workspaces.clone(), bubblewrap.owner()).await;
     let checkouts = checkouts.context("can't read the files that the last run left")?;
-    let ipc = super::inner_side(&workspaces, Some(checkouts.clone()), credentials, authority, shared).await?;
+    let ipc = super::inner_side(&workspaces, Some(checkouts.clone()), credentials, vault, authority, shared).await?;
     ipc.guard.learn(&key);
     let (internal, public) = (Servers::default(), Servers::default());
     let (turn_routes, proxy_routes) = super::inner_routes(&ipc, &internal);
@@ -110,7 +110,7 @@ pub async fn serve(mut options: Options, agent_program: &Path) -> anyhow::Result
         internal.serve(dir.listen(socket).context("can't open the sandboxes' socket; local mode needs Linux")?, routes);
     }
     let sandboxes = LocalSandboxes::start(bubblewrap, dir, ipc.clone(), checkouts, agents.clone()).await?;
-    let (api, routes) = super::outer_side(&ipc, workspaces, sandboxes.clone(), &admin_token, vault, shared)?;
+    let (api, routes) = super::outer_side(&ipc, workspaces, sandboxes.clone(), &admin_token, shared)?;
 
     let mut urls = Vec::new();
     if let Some(address) = options.listen.as_deref().or(options.socket.is_none().then_some(DEFAULT_ADDRESS)) {
@@ -140,7 +140,7 @@ pub async fn serve(mut options: Options, agent_program: &Path) -> anyhow::Result
     options.socket.map_or(Ok(()), fs::remove_file).context("can't remove the socket")
 }
 
-fn load_agents(options: &Options, credentials: Arc<Credentials>) -> anyhow::Result<Agents> {
+fn load_agents(options: &Options, credentials: Arc<Resources>) -> anyhow::Result<Agents> {
     let (agents, providers) = (Agents::default(), Providers::from_env(super::variables()));
     if options.files.is_empty() {
         let model = options.model.clone().or_else(|| providers.default_model()).context(

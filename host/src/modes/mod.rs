@@ -33,11 +33,14 @@ use crate::{
         oidc::{self, Oidc},
     },
     bus::Bus,
-    credentials::Credentials,
+    catalog::Catalog,
+    credentials::{Credentials, Resources},
+    fast_path::FastPath,
     guard::Guard,
     identity::{Governance, Identities},
     internal::{self, Ipc, LiveTurns, LlmProxy, Meter},
     sandboxes::{Sandboxes, local::Checkouts},
+    skills::Skills,
     turn::{Pipeline, events},
     web::{Web, proxy::Proxy},
     workspaces::Workspaces,
@@ -83,7 +86,8 @@ async fn git_side(store: Store, bus: Bus, git: Git, agents: &Agents, limits: Lim
 async fn inner_side(
     workspaces: &Workspaces,
     checkouts: Option<Arc<Checkouts>>,
-    credentials: Arc<Credentials>,
+    resources: Arc<Resources>,
+    vault: Vault,
     authority: ax_egress::Authority,
     shared: &Shared,
 ) -> anyhow::Result<Arc<Ipc>> {
@@ -96,12 +100,20 @@ async fn inner_side(
     let live =
         LiveTurns::new(store.clone(), audit.clone(), agents.clone(), limits, bus.subscribe(&events::ended()).await?);
     let meter = Meter::start(store.clone(), audit.clone(), limits);
+    let dialler = Arc::new(Dialler::new(shared.egress_private_cidrs.clone(), shared.egress_routes.clone()));
+    let credentials = Credentials {
+        resources,
+        store: store.clone(),
+        audit: audit.clone(),
+        vault: vault.into(),
+        dialler: dialler.clone(),
+    };
     let guard = Arc::new(Guard {
         store: store.clone(),
         audit: audit.clone(),
         models: models.clone(),
         meter: meter.clone(),
-        credentials,
+        credentials: credentials.into(),
         own_secrets: Default::default(),
     });
     let approvals = Arc::new(Approvals {
@@ -112,16 +124,40 @@ async fn inner_side(
         agents: agents.clone(),
         limits,
     });
-    let dialler = Dialler::new(shared.egress_private_cidrs.clone(), shared.egress_routes.clone());
+    let skills = Arc::new(Skills::new(store.clone(), governance.identities.clone(), guard.clone()));
+    let catalog = Catalog {
+        dialler: dialler.clone(),
+        git: workspaces.git.clone(),
+        bus: bus.clone(),
+        skills: skills.clone(),
+        guard: guard.clone(),
+        approvals: approvals.clone(),
+        limits,
+        pools: Default::default(),
+    };
     let web = Web {
         dialler,
+        skills,
         authority,
         engine: Default::default(),
         agents,
         guard: guard.clone(),
         approvals: approvals.clone(),
     };
-    let ipc = Ipc { store, bus, models, live, meter, governance, guard, approvals, web: web.into(), checkouts, limits };
+    let ipc = Ipc {
+        store,
+        bus,
+        models,
+        live,
+        meter,
+        governance,
+        guard,
+        approvals,
+        web: web.into(),
+        catalog,
+        checkouts,
+        limits,
+    };
     ipc.take_variables(variables());
     Ok(ipc.into())
 }
@@ -147,11 +183,10 @@ fn inner_routes(ipc: &Arc<Ipc>, servers: &Servers) -> (Router, Router) {
 
 /// What clients call.
 fn outer_side(
-    ipc: &Ipc,
+    ipc: &Arc<Ipc>,
     workspaces: Arc<Workspaces>,
     sandboxes: Arc<dyn Sandboxes>,
     admin_token: &SecretString,
-    vault: Vault,
     shared: &Shared,
 ) -> anyhow::Result<(Api, Router)> {
     let admin_token = admin_token.expose_secret().trim();
@@ -161,7 +196,7 @@ fn outer_side(
         store: ipc.store.clone(),
         audit: ipc.guard.audit.clone(),
         admin_hash: auth::hash(admin_token),
-        vault,
+        vault: ipc.guard.credentials.vault.clone(),
         oidc: Oidc::new(
             shared.oidc.clone(),
             variable("AX_OIDC_CLIENT_SECRET").map(Into::into),
@@ -178,7 +213,7 @@ fn outer_side(
         live: ipc.live.clone(),
         meter: ipc.meter.clone(),
         guard: ipc.guard.clone(),
-        sandboxes,
+        sandboxes: Arc::new(FastPath { ipc: ipc.clone(), sandboxes }),
         workspaces,
         limits: ipc.limits,
         unsaved: Notify::new(),
@@ -187,6 +222,7 @@ fn outer_side(
     });
     tokio::spawn(pipeline.clone().retry_saves());
     let (agents, approvals) = (ipc.governance.agents.clone(), ipc.approvals.clone());
-    let api = Api { store: ipc.store.clone(), agents, gate, approvals, pipeline };
+    let (skills, credentials) = (ipc.catalog.skills.clone(), ipc.guard.credentials.clone());
+    let api = Api { store: ipc.store.clone(), agents, gate, approvals, skills, credentials, pipeline };
     Ok((api.clone(), api::routes(api)))
 }

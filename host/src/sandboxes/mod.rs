@@ -27,6 +27,9 @@ pub(crate) trait Sandboxes: Send + Sync {
     /// Returns only when no sandbox can be had, or it is lost. Drop the future once the turn is over.
     async fn run(&self, job: Job<'_>) -> Failure;
 
+    /// Whether the session has a sandbox now.
+    fn has_one(&self, job: &Job<'_>) -> bool;
+
     /// Tells the session's sandbox to abandon a turn.
     async fn stop(&self, session: &SessionId, turn: &TurnId);
 

@@ -10,7 +10,7 @@ use kube::{ResourceExt, runtime::events::EventType};
 use tokio::time::Instant;
 
 use super::{Error, Steward, agent_id, each};
-use crate::credentials::resolve;
+use crate::credentials::resources::resolve;
 
 const REREAD: Duration = Duration::from_secs(5);
 /// With many credentials each is read less often, so that there is no more than one read in this time.

@@ -24,6 +24,13 @@ pub(crate) enum Event {
     Tool(ToolEvent),
     /// An action is held. It is described as the API does for the turn's user.
     Approval(serde_json::Value),
+    /// Something for a person to act on, with its `type`.
+    Card(serde_json::Value),
+    /// A source of tools is failing, or is not set up well. The turn goes on.
+    Diagnostic {
+        source: String,
+        message: String,
+    },
     Status {
         operation: String,
         phase: String,

@@ -17,7 +17,7 @@ use super::{
     events::{self, Event, SaveOutcome},
     placement::Placed,
 };
-use crate::bus::Subscription;
+use crate::{bus::Subscription, fast_path};
 
 /// How long a sandbox may be silent before it is asked again.
 const REMINDER: Duration = Duration::from_secs(2);
@@ -125,5 +125,6 @@ impl Pipeline {
 }
 
 fn may_have_written(journal: &Journal) -> bool {
-    journal.approved_calls().any(|call| ToolName::parse(&call.name).is_some_and(|tool| tool.effect() == Effect::Writes))
+    let mut in_sandbox = journal.approved_calls().filter(|&(place, _)| !journal.approved_by(place, fast_path::IN_HOST));
+    in_sandbox.any(|(_, call)| ToolName::parse(&call.name).is_some_and(|tool| tool.effect() == Effect::Writes))
 }

@@ -90,7 +90,8 @@ impl Web {
         }
         let (guard, secrets) = (&self.guard, self.guard.secrets(turn).await);
         let agent = self.agents.get(&turn.agent.id).map_err(stopped)?;
-        let listing = Listing::of(&agent, &target);
+        let skills = self.skills.of_turn(turn).await.map_err(stopped)?;
+        let listing = Listing::of(&agent, skills, &target);
         listing.reach(&target)?;
         if secrets.is_in(url.as_str().as_bytes()) {
             return Err(Error::Refused("the URL has a secret in it".into()));
@@ -105,7 +106,7 @@ impl Web {
         guard.audit.record(deed(turn.actor.clone(), "web_fetch", "allowed", detail.clone())).await.map_err(stopped)?;
 
         // A trusted site that redirects to wherever it is told would be a way to any other.
-        let reach = |next: &Url, to: &Target| match Listing::of(&agent, to) {
+        let reach = |next: &Url, to: &Target| match Listing::of(&agent, skills, to) {
             Listing::None if is_unvouched && !to.is_private() && to.name() != target.name() => Err(Error::Refused(
                 format!("only a URL that was found, not made up, is followed to another host: {next}"),
             )),

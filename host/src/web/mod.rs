@@ -9,19 +9,22 @@ use std::{collections::HashMap, sync::Arc};
 use ax_crds::HostPattern;
 use ax_egress::{Authority, Dialler, Reach, Target, search::Engine};
 use ax_protocol::{Offering, WebAccess, tools::ToolName};
+use ax_skills::WebUrl;
 use parking_lot::RwLock;
 
 pub(crate) use self::fetch::LastPage;
 use crate::{
     agents::{Agent, Agents},
     approvals::Approvals,
-    credentials,
+    credentials::{self, Held},
     guard::Guard,
     internal::LiveTurn,
+    skills::{Skills, View},
 };
 
 pub(crate) struct Web {
-    pub(crate) dialler: Dialler,
+    pub(crate) dialler: Arc<Dialler>,
+    pub(crate) skills: Arc<Skills>,
     pub(crate) authority: Authority,
     pub(crate) engine: RwLock<Option<Arc<Engine>>>,
     pub(crate) agents: Agents,
@@ -39,11 +42,14 @@ enum Listing {
 }
 
 impl Listing {
-    fn of(agent: &Agent, target: &Target) -> Self {
-        let egress = &agent.resource.spec.egress;
-        let lists =
-            [(&egress.allow_private, Self::AllowPrivate), (&egress.allow, Self::Allow), (&egress.read, Self::Read)];
-        lists.into_iter().find(|(list, _)| names(list, target)).map_or(Self::None, |(_, listing)| listing)
+    /// The approved domains of enabled skills count as in `allow`.
+    fn of(agent: &Agent, skills: &View, target: &Target) -> Self {
+        match &agent.resource.spec.egress {
+            egress if names(&egress.allow_private, target) => Self::AllowPrivate,
+            egress if names(&egress.allow, target) || skills.opens(target) => Self::Allow,
+            egress if names(&egress.read, target) => Self::Read,
+            _ => Self::None,
+        }
     }
 
     /// Refuses a target that is plainly private, so that nobody is asked to approve what can't be done.
@@ -53,6 +59,15 @@ impl Listing {
             _ if target.is_private() => Err(ax_egress::Error::private(target)),
             _ => Ok(Reach::Public),
         }
+    }
+}
+
+/// For a URL that an admin has written or approved. The error is a cause.
+pub(crate) fn reach_of(agent: &Agent, WebUrl { url, target }: &WebUrl) -> Result<Reach, String> {
+    match url.scheme() {
+        _ if names(&agent.resource.spec.egress.allow_private, target) => Ok(Reach::Private),
+        "https" => Listing::Allow.reach(target).map_err(|error| error.to_string()),
+        _ => Err(format!("plain HTTP is only for the hosts in the Agent's egress.allowPrivate, and {target} is not")),
     }
 }
 
@@ -74,11 +89,11 @@ impl Web {
     }
 
     /// For the prompt.
-    pub(crate) fn credentials(&self, turn: &LiveTurn) -> Vec<Offering> {
-        let all = self.guard.credentials.of(&turn.agent, &turn.owner);
-        let offerings = all.chunk_by(|a, b| a.spec.env_name == b.spec.env_name).map(|same| {
-            let domains: Vec<&str> = same.iter().flat_map(|it| &it.spec.domains).map(|domain| &*domain.0).collect();
-            Offering { name: same[0].spec.env_name.0.clone(), description: domains.join(", ") }
+    pub(crate) fn credentials(held: &Held) -> Vec<Offering> {
+        let all = held.visible();
+        let offerings = all.chunk_by(|a, b| a.terms.variable == b.terms.variable).map(|same| {
+            let domains: Vec<&str> = same.iter().flat_map(|it| &it.terms.domains).map(String::as_str).collect();
+            Offering { name: same[0].terms.variable.clone(), description: domains.join(", ") }
         });
         offerings.collect()
     }

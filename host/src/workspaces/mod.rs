@@ -13,7 +13,7 @@ use ax_git_sidecar::{
     quoted,
     report::{Heads, Proposed, Report, Saved, Terms},
 };
-use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId};
+use ax_protocol::{Code, Failure, SandboxId, SessionId, TurnId, UserId};
 use ax_store::{Actor, Commit, Note, Save, Store, Tenancy};
 use bstr::{BString, ByteSlice};
 
@@ -67,11 +67,7 @@ impl ax_git_sidecar::Host for Tenant {
         let store = &self.workspaces.store;
         let (turn, taint) = tokio::try_join!(store.turn_to_save(sandbox, session), store.taint(session))?;
         let (turn, due) = turn.unzip();
-        // Others may read the history, so it has none of the conversation's words.
-        let text =
-            turn.as_ref().map_or("Save a deleted conversation's files".into(), |turn| format!("Save turn {turn}"));
-        let mark = if taint.holds_external || turn.is_none() { "\n\nAx-Tainted: true" } else { "" };
-        let message = Message { author: owner.to_string(), text: text + mark };
+        let message = save_message(owner, turn.as_ref(), taint.holds_external);
         Ok(Terms { due: due == Some(true), turn, message, max_bytes: self.workspaces.limits.max_workspace_bytes })
     }
 
@@ -145,6 +141,13 @@ impl Tenant {
         let submission = Submission { agent, user, actor, source, change, reason, wants_review: false, is_tainted };
         self.workspaces.governance.submit(submission).await
     }
+}
+
+/// Others may read the history, so it has none of the conversation's words.
+pub(crate) fn save_message(owner: &UserId, turn: Option<&TurnId>, is_tainted: bool) -> Message {
+    let text = turn.map_or("Save a deleted conversation's files".into(), |turn| format!("Save turn {turn}"));
+    let mark = if is_tainted || turn.is_none() { "\n\nAx-Tainted: true" } else { "" };
+    Message { author: owner.to_string(), text: text + mark }
 }
 
 pub(crate) fn oid(stored: &str) -> Result<Oid, Failure> {

@@ -4,21 +4,32 @@ use ax_protocol::{AgentId, Identity, UserId};
 
 use crate::{Result, Store};
 
+pub struct Reading {
+    pub oid: String,
+    pub identity: Identity,
+    /// Each skill's path, and its frontmatter or why it has none.
+    pub skills: Vec<(String, Result<String, String>)>,
+}
+
 impl Store {
-    /// The files as they were last read from git, and the commit that they were read at.
-    pub async fn identity(&self, agent: &AgentId) -> Result<Option<(String, Identity)>> {
-        let query = sqlx::query_as::<_, (String, String)>("SELECT oid, files FROM identities WHERE agent = $1");
-        let row = query.bind(agent.as_str()).fetch_optional(&self.reader).await?;
-        row.map(|(oid, files)| Ok((oid, serde_json::from_str(&files)?))).transpose()
+    /// The agent's repository as it was last read from git.
+    pub async fn reading(&self, agent: &AgentId) -> Result<Option<Reading>> {
+        let query = sqlx::query_as::<_, (String, String, String)>(
+            "SELECT oid, files, skills FROM identities WHERE agent = $1 AND skills IS NOT NULL",
+        );
+        let Some((oid, files, skills)) = query.bind(agent.as_str()).fetch_optional(&self.reader).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Reading { oid, identity: serde_json::from_str(&files)?, skills: serde_json::from_str(&skills)? }))
     }
 
-    pub async fn set_identity(&self, agent: &AgentId, oid: &str, identity: &Identity) -> Result<()> {
+    pub async fn set_reading(&self, agent: &AgentId, Reading { oid, identity, skills }: &Reading) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO identities (agent, oid, files) VALUES ($1, $2, $3)
-             ON CONFLICT (agent) DO UPDATE SET oid = $2, files = $3",
+            "INSERT INTO identities (agent, oid, files, skills) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (agent) DO UPDATE SET oid = $2, files = $3, skills = $4",
         );
-        query.bind(agent.as_str()).bind(oid).bind(serde_json::to_string(identity)?).execute(&self.writer).await?;
-        Ok(())
+        let query = query.bind(agent.as_str()).bind(oid).bind(serde_json::to_string(identity)?);
+        Ok(query.bind(serde_json::to_string(skills)?).execute(&self.writer).await.map(drop)?)
     }
 
     /// Empty if there are none.

@@ -107,8 +107,10 @@ impl Journal {
     }
 
     /// The calls that were cleared to run.
-    pub fn approved_calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.approvals.keys().filter_map(|call| self.reply(call.round)?.calls().nth(call.index as usize))
+    pub fn approved_calls(&self) -> impl Iterator<Item = (CallRef, &ToolCall)> {
+        self.approvals
+            .keys()
+            .filter_map(|&call| Some((call, self.reply(call.round)?.calls().nth(call.index as usize)?)))
     }
 
     pub fn reply(&self, round: u32) -> Option<&Reply> {

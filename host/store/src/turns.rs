@@ -21,6 +21,9 @@ pub struct TurnRequest {
     /// Whether nobody is there to approve anything.
     #[serde(default)]
     pub unattended: bool,
+    /// Where the client reaches the host, for links.
+    #[serde(default)]
+    pub base_url: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

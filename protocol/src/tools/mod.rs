@@ -1,150 +1,19 @@
 //! The tool catalog. Each tool is one type: its doc comment is what the model reads, its fields are the
 //! schema that the model is given, and its parser is the strict check on what the model sends back.
 
+mod arguments;
+
 use std::sync::LazyLock;
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
+pub use self::arguments::*;
 use crate::ToolCall;
 
-/// Run a command with bash, starting in /workspace, and get its output and exit status. Each call is a new shell
-/// with no standard input. A process started in the background lives on between calls; redirect its output to a
-/// file to read it later.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Bash {
-    /// The command line.
-    pub command: String,
-    /// Seconds to wait before ending the command and all that it started. Set it for slow commands.
-    #[schemars(with = "u32", default, skip_serializing_if = "Option::is_none")]
-    pub timeout_sec: Option<u32>,
-}
-
-/// Read a text file in the workspace. A long file is cut, with a note of the line to go on from.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ReadFile {
-    /// Relative to /workspace, or absolute.
-    pub path: String,
-    /// The first line to show, counted from 1.
-    #[schemars(with = "u32", default, skip_serializing_if = "Option::is_none")]
-    pub offset: Option<u32>,
-    /// The most lines to show.
-    #[schemars(with = "u32", default, skip_serializing_if = "Option::is_none")]
-    pub limit: Option<u32>,
-}
-
-/// Create or replace a file in the workspace, and any folders that lead to it.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct WriteFile {
-    /// Relative to /workspace, or absolute.
-    pub path: String,
-    /// The whole new content.
-    pub content: String,
-}
-
-/// Replace one piece of text in a workspace file. The text must occur exactly once.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct EditFile {
-    /// Relative to /workspace, or absolute.
-    pub path: String,
-    /// The exact text to replace, with enough around it to make it unique.
-    pub old_string: String,
-    /// What to put in its place.
-    pub new_string: String,
-}
-
-/// Search the workspace's files, and get `path:line:text` for each match. Binary files and what .gitignore
-/// names are skipped.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Grep {
-    /// A regular expression in ripgrep's syntax. Begin it with (?i) to ignore case.
-    pub pattern: String,
-    /// The file or folder to search, if not the whole workspace.
-    #[schemars(with = "String", default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<String>,
-}
-
-/// List the workspace's files whose paths match a pattern.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Glob {
-    /// Such as `src/**/*.{rs,toml}`. `*` stays within a folder; `**` crosses folders.
-    pub pattern: String,
-}
-
-/// Replace one of your own files: SOUL.md, IDENTITY.md, AGENTS.md, HEARTBEAT.md or BOOTSTRAP.md. It changes you
-/// for every user, so it may have to wait for an admin's review. The result says which.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct IdentityWrite {
-    pub file: String,
-    /// The whole new content.
-    pub content: String,
-    /// One sentence, for the reviewer and the history.
-    #[serde(default)]
-    pub reason: String,
-}
-
-/// Like identity_write, but the change always waits for an admin's review.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct IdentityPropose(pub IdentityWrite);
-
-/// Replace USER.md, your notes on this user. They are in your prompt whenever you talk to this user, and to no other.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct UserWrite {
-    /// The whole new content, with the old notes that still hold.
-    pub content: String,
-    #[serde(default)]
-    pub reason: String,
-}
-
-/// List the changes to your files that were proposed with this user, and what became of them.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ProposalList {
-    /// Only those that are pending, approved or denied.
-    #[schemars(with = "String", default, skip_serializing_if = "Option::is_none")]
-    pub status: Option<String>,
-}
-
-/// Read a web page as Markdown. A long page is cut, with a note of the offset to go on from.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct WebFetch {
-    /// Exactly as you found it, or the user may have to approve it.
-    pub url: String,
-    #[schemars(with = "u32", default, skip_serializing_if = "Option::is_none")]
-    pub offset: Option<u32>,
-}
-
-/// Search the web, and get the title, URL and an excerpt of the best pages.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct WebSearch {
-    pub query: String,
-}
-
-/// List the latest entries in this conversation's audit trail.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct AuditQuery {
-    /// Such as web_proxy, tool_call or approval.
-    #[schemars(with = "String", default, skip_serializing_if = "Option::is_none")]
-    pub action: Option<String>,
-    /// Such as refused.
-    #[schemars(with = "String", default, skip_serializing_if = "Option::is_none")]
-    pub verdict: Option<String>,
-    #[schemars(with = "u32", default, skip_serializing_if = "Option::is_none")]
-    pub limit: Option<u32>,
-}
+/// How the names of other systems' tools begin.
+const OUTSIDE_PREFIXES: [&str; 2] = ["mcp_", "api_"];
 
 /// Where a call runs, and what it can do there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -226,18 +95,30 @@ catalog! {
     "web_fetch" => WebFetch, Host;
     "web_search" => WebSearch, Host;
     "audit_query" => AuditQuery, Host;
+    "skill_propose" => SkillPropose, Host;
+    "describe_tools" => DescribeTools, Host;
+    "call_tool" => CallTool, Host;
+    "request_credential" => RequestCredential, Host;
+    "request_sandbox" => RequestSandbox, Host;
 }
 
 impl Tool {
     /// Checks a model's call against the tools that it was offered. The error is written for the model.
     pub fn parse(call: &ToolCall, offered: &[ToolName]) -> Result<Self, String> {
+        if offered.contains(&ToolName::CallTool) && OUTSIDE_PREFIXES.iter().any(|it| call.name.starts_with(it)) {
+            let args = arguments(&call.input).map_err(|cause| invalid(call, &cause))?;
+            return Ok(Self::CallTool(CallTool { tool: call.name.clone(), args }));
+        }
         let Some(name) = ToolName::parse(&call.name).filter(|name| offered.contains(name)) else {
             let names: Vec<&str> = offered.iter().map(|name| name.as_str()).collect();
             return Err(format!("There is no tool `{}`. The tools are: {}.", call.name, names.join(", ")));
         };
-        Self::with_arguments(name, &call.input)
-            .map_err(|cause| format!("Invalid arguments for `{}`, so it did not run: {cause}", call.name))
+        Self::with_arguments(name, &call.input).map_err(|cause| invalid(call, &cause))
     }
+}
+
+fn invalid(call: &ToolCall, cause: &str) -> String {
+    format!("Invalid arguments for `{}`, so it did not run: {cause}", call.name)
 }
 
 fn arguments<T: DeserializeOwned>(input: &Value) -> Result<T, String> {

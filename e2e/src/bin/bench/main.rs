@@ -3,6 +3,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed benchmark")]
 
+mod catalog;
 mod cluster;
 mod footprint;
 mod load;
@@ -36,13 +37,18 @@ async fn main() -> ExitCode {
                 web::run().await;
                 scanners::run();
             }
+            if wanted("catalog") {
+                catalog::run().await;
+            }
             if wanted("footprint") {
                 footprint::run().await;
             }
         }
         Some("cluster") => cluster::run().await,
         _ => {
-            eprintln!("usage: bench local [turns | workspace | proxy | web | footprint]\n       bench cluster");
+            eprintln!(
+                "usage: bench local [turns | workspace | proxy | web | catalog | footprint]\n       bench cluster"
+            );
             return ExitCode::FAILURE;
         }
     }

@@ -9,8 +9,8 @@ use ax_git_sidecar::{Result, git::Repo};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::{
-    read::{Changes, Diff, FileChange, Head, Measure, ReadRoot, RootFile, Status, Touched},
-    write::{Draft, Purge, Replay, Replayed, Seed, Settle},
+    read::{Changes, Diff, FileChange, Head, List, Measure, ReadPaths, ReadRoot, RootFile, Status, Touched},
+    write::{Draft, Purge, Put, Replay, Replayed, Seed, Settle},
 };
 
 pub trait Op: Serialize + DeserializeOwned + Send + Sync + 'static {

@@ -1,6 +1,10 @@
 //! Requests that change nothing.
 
-use std::{io::Read, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::Read,
+    time::Duration,
+};
 
 use ax_git_sidecar::{
     Result,
@@ -51,18 +55,62 @@ impl Op for ReadRoot {
     type Output = Vec<(String, RootFile)>;
 
     fn run(self, repo: &Repo) -> Result<Self::Output> {
-        let mut found = Snapshot::load(repo, Some(self.commit))?.listing;
-        found.retain(|path, _| self.names.iter().any(|name| path.eq_ignore_ascii_case(name.as_bytes())));
-        let file = |entry: &Entry| if let Entry::File { oid, .. } = entry { Some(*oid) } else { None };
-        let mut blobs = repo.blobs(found.values().filter_map(file))?;
-        let read = found.iter().map(|(name, entry)| {
-            let Some(blob) = file(entry).map(|_| blobs.next_blob()).transpose()? else {
-                return Ok((name.to_string(), RootFile::NotAFile));
-            };
-            let (size, content) = (blob.size, blob.up_to(self.max_bytes)?);
-            Ok((name.to_string(), content.map_or(RootFile::TooLarge(size), |bytes| RootFile::Content(Content(bytes)))))
-        });
-        read.collect()
+        let is_wanted = |path: &[u8]| self.names.iter().any(|name| path.eq_ignore_ascii_case(name.as_bytes()));
+        read_where(repo, self.commit, self.max_bytes, is_wanted)
+    }
+}
+
+/// What a commit has at these paths.
+#[derive(Serialize, Deserialize)]
+pub struct ReadPaths {
+    pub commit: Oid,
+    pub paths: BTreeSet<String>,
+    pub max_bytes: u64,
+}
+
+impl Op for ReadPaths {
+    const NAME: &'static str = "read-paths";
+    const WRITES: bool = false;
+    type Output = Vec<(String, RootFile)>;
+
+    fn run(self, repo: &Repo) -> Result<Self::Output> {
+        read_where(repo, self.commit, self.max_bytes, |path| path.to_str().is_ok_and(|it| self.paths.contains(it)))
+    }
+}
+
+fn read_where(
+    repo: &Repo,
+    commit: Oid,
+    max_bytes: u64,
+    is_wanted: impl Fn(&[u8]) -> bool,
+) -> Result<Vec<(String, RootFile)>> {
+    let mut found = Snapshot::load(repo, Some(commit))?.listing;
+    found.retain(|path, _| is_wanted(path));
+    let file = |entry: &Entry| if let Entry::File { oid, .. } = entry { Some(*oid) } else { None };
+    let mut blobs = repo.blobs(found.values().filter_map(file))?;
+    let read = found.iter().map(|(name, entry)| {
+        let Some(blob) = file(entry).map(|_| blobs.next_blob()).transpose()? else {
+            return Ok((name.to_string(), RootFile::NotAFile));
+        };
+        let (size, content) = (blob.size, blob.up_to(max_bytes)?);
+        Ok((name.to_string(), content.map_or(RootFile::TooLarge(size), |bytes| RootFile::Content(Content(bytes)))))
+    });
+    read.collect()
+}
+
+/// The paths of a commit's files and links, and whether each can be run.
+#[derive(Serialize, Deserialize)]
+pub struct List(pub Oid);
+
+impl Op for List {
+    const NAME: &'static str = "list";
+    const WRITES: bool = false;
+    type Output = BTreeMap<String, bool>;
+
+    fn run(self, repo: &Repo) -> Result<Self::Output> {
+        let files = Snapshot::load(repo, Some(self.0))?.listing.into_iter().filter(|(_, entry)| entry.oid().is_some());
+        let can_run = |entry| matches!(entry, Entry::File { mode, .. } if mode & 0o100 != 0);
+        Ok(files.map(|(path, entry)| (path.to_string(), can_run(entry))).collect())
     }
 }
 

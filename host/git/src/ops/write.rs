@@ -6,7 +6,7 @@ use ax_git_sidecar::{
     layout::{self, Snapshot},
     listing::{self, EXECUTABLE, Entry, Listing, PLAIN},
     merge::{self, Merged},
-    report::Edit,
+    report::{Content, Edit},
 };
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,46 @@ impl Op for Seed {
         let mut writer = Writer::new(repo);
         let listing = edited(Listing::new(), self.edits, &mut writer)?;
         Ok(Snapshot::default().extend(&mut writer, listing, Target::Main, &self.message)?.commit)
+    }
+}
+
+/// Writes one file in a commit on `main`, and leaves all else as it is.
+#[derive(Serialize, Deserialize)]
+pub struct Put {
+    /// Nothing is written if `main` has moved on from here.
+    pub base: Option<Oid>,
+    pub path: String,
+    pub content: Content,
+    pub message: Message,
+}
+
+impl Op for Put {
+    const NAME: &'static str = "put";
+    const WRITES: bool = true;
+    /// `None` if `main` has moved. A conflict is a folder or a link in the way.
+    type Output = Option<Replayed>;
+
+    fn run(self, repo: &Repo) -> Result<Self::Output> {
+        let _lock = repo.lock()?;
+        if repo.head()? != self.base {
+            return Ok(None);
+        }
+        let (head, mut writer, path) = (Snapshot::load(repo, self.base)?, Writer::new(repo), BString::from(self.path));
+        let (mut listing, oid) = (head.listing.clone(), writer.blob(&self.content.0)?);
+        match listing.get_mut(&path) {
+            Some(Entry::File { oid: old, .. }) => *old = oid,
+            _ => layout::add(&mut listing, path.clone(), Entry::File { oid, mode: PLAIN }),
+        }
+        if listing == head.listing {
+            let is_there = matches!(listing.get(&path), Some(Entry::File { .. }));
+            return writer
+                .flush()
+                .map(|()| Some(if is_there { Replayed::Unchanged } else { Replayed::Conflicts(vec![path]) }));
+        }
+        match head.extend(&mut writer, listing, Target::Main, &self.message) {
+            Err(Error::Git { .. }) if repo.head()? != head.commit => Ok(None),
+            committed => Ok(committed?.commit.map(Replayed::Committed)),
+        }
     }
 }
 

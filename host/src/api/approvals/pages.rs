@@ -13,8 +13,7 @@ use crate::{
     api::{
         Api,
         extract::Segment,
-        page::{PageResult, escaped, page},
-        sign_in::field,
+        page::{PageResult, escaped, field, page},
     },
     approvals::reason,
     auth::Caller,

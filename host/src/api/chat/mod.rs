@@ -5,6 +5,7 @@ mod plain;
 mod request;
 mod response;
 
+use ax_store::TurnRequest;
 use axum::{
     Extension,
     extract::State,
@@ -29,7 +30,7 @@ pub(super) async fn complete(
     let (name, is_plain) = models::split(&body.model);
     let permit = api.agents.authorise(&caller, name)?;
     let session = if is_plain { None } else { body.session(&headers)? };
-    let request = body.turn_request(session.is_some())?;
+    let request = TurnRequest { base_url: api.gate.base_url(&headers), ..body.turn_request(session.is_some())? };
     let streamed = request.streamed;
     let prompt = Prompt { permit, session, request };
     let turn = if is_plain {

@@ -19,7 +19,7 @@ pub(super) async fn start(pipeline: &Pipeline, prompt: Prompt) -> Result<Started
     let (id, agent, user) =
         (TurnId::new(random::id()), prompt.permit.agent().clone(), prompt.permit.caller().user().clone());
     let mut tab = pipeline.meter.open(&agent, &prompt.actor(&id), "plain", 0).await?;
-    let secrets = pipeline.guard.secrets_of(&agent, &user).await;
+    let secrets = pipeline.guard.secrets_of(&agent, &user).await?;
     let TurnRequest { messages, instructions, streamed, .. } = prompt.request;
     let request = Request { system: instructions, messages, streamed, ..Request::default() };
     let (models, request_id) = (pipeline.models.clone(), id.clone());

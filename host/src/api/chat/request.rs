@@ -125,7 +125,7 @@ impl ChatRequest {
             instructions: instructions.join("\n\n"),
             effort,
             streamed: self.stream.unwrap_or_default(),
-            unattended: false,
+            ..TurnRequest::default()
         })
     }
 }

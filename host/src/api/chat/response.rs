@@ -146,6 +146,8 @@ fn named(event: Event) -> Option<sse::Event> {
         Event::Status { operation, phase, message } => {
             ("status", json!({"operation": operation, "phase": phase, "message": message}))
         }
+        Event::Card(card) => ("content_block", card),
+        Event::Diagnostic { source, message } => ("diagnostic", json!({"source": source, "message": message})),
         Event::Accepted | Event::Text { .. } | Event::Approval(_) => return None,
     };
     Some(sse::Event::default().event(name).data(value.to_string()))

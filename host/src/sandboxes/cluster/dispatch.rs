@@ -45,6 +45,10 @@ impl Sandboxes for Pods {
         }
     }
 
+    fn has_one(&self, job: &Job<'_>) -> bool {
+        job.sandbox.is_some()
+    }
+
     async fn stop(&self, session: &SessionId, turn: &TurnId) {
         // If this is lost, the pod stops at its next call, which is refused.
         self.tell_session(session, &Offer::Stop { turn: turn.clone() }).await;

@@ -177,6 +177,10 @@ impl Sandboxes for LocalSandboxes {
         failure
     }
 
+    fn has_one(&self, job: &Job<'_>) -> bool {
+        self.pool.lock().sandbox_of(&job.turn.session).is_some()
+    }
+
     async fn stop(&self, session: &SessionId, turn: &TurnId) {
         if let Some(sandbox) = self.pool.lock().sandbox_of(session) {
             sandbox.send(Order::Stop(turn.clone()));

@@ -20,7 +20,7 @@ use crate::{
     audit::deed,
     guard,
     internal::LiveTurn,
-    web::{Listing, Web, names},
+    web::{Listing, Web},
 };
 
 /// How much of a body is read before anything is decided. The rest streams.
@@ -79,7 +79,8 @@ impl Web {
     ) -> Result<Response, Refusal> {
         // As it is now, so that a change of its lists holds on a connection that is open.
         let (agent, target, guard) = (self.agents.get(&turn.agent.id)?, &origin.target, &self.guard);
-        let ((mut head, body), listing) = (request.into_parts(), Listing::of(&agent, target));
+        let ((mut head, body), listing) =
+            (request.into_parts(), Listing::of(&agent, self.skills.of_turn(turn).await?, target));
         let (start, rest) = read_start(body).await?;
         let texts = head.headers.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
         if texts
@@ -93,24 +94,24 @@ impl Web {
         origin.check(&head, listing)?;
         // Now, so that what is judged and shown is what is sent.
         drop_hop_by_hop(&mut head.headers);
-        let credentials = guard.credentials.of(&agent, &turn.owner);
+        let held = guard.held(turn).await?;
+        let credentials = held.visible();
         let used = placeholders::used(&head, &turn.session, &credentials, target)?;
-        let variables: Vec<String> = used.iter().map(|it| it.spec.env_name.0.clone()).collect();
+        let variables: Vec<String> = used.iter().map(|it| it.terms.variable.clone()).collect();
         let intent = Intent { head: &head, url, start: &start, is_whole: rest.is_none(), variables: &variables };
         self.admit(turn, target, listing, intent).await?;
 
         let mut values = Vec::new();
         for credential in used {
-            values.push((credential, guard.credentials.value(credential).await?));
+            values.push((credential, guard.credentials.value(&agent, credential).await?));
         }
-        let (own, others): (Vec<_>, Vec<_>) =
-            credentials.iter().cloned().partition(|it| names(&it.spec.domains, target));
-        let mut secrets = guard.credentials.known_values(&others).await;
+        let (own, others): (Vec<_>, Vec<_>) = held.all().iter().partition(|it| it.terms.covers(target));
+        let is_trusted = !own.is_empty();
+        let mut secrets = guard.credentials.known_values(others).await;
         secrets.retain(|value| value.len() >= UNMISTAKABLE_BYTES);
-        secrets.extend(guard.credentials.known_values(&own).await);
+        secrets.extend(guard.credentials.known_values(own).await);
         secrets.extend(placeholders::swap(&mut head, &turn.session, &values)?);
         secrets.retain(|value| guard::is_findable(value));
-        let is_trusted = !own.is_empty();
         let mut allowed = detail.clone();
         allowed["credentials"] = variables.into();
         guard.audit.record(deed(turn.actor.clone(), "web_proxy", "allowed", allowed)).await?;

@@ -1,8 +1,5 @@
 //! Puts credentials in the place of their placeholders: in a header, within Basic authentication, or in the query.
 
-use std::sync::Arc;
-
-use ax_crds::SkillCredential;
 use ax_egress::Target;
 use ax_protocol::SessionId;
 use axum::http::{HeaderValue, request::Parts};
@@ -11,10 +8,7 @@ use bstr::ByteSlice;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Refusal;
-use crate::{
-    credentials::{PLACEHOLDER_PREFIX, placeholder},
-    web::names,
-};
+use crate::credentials::{Credential, PLACEHOLDER_PREFIX, placeholder};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// How the prefix reads in a query.
@@ -25,23 +19,23 @@ const DIGITS: usize = 32;
 pub(super) fn used<'a>(
     head: &Parts,
     session: &SessionId,
-    credentials: &'a [Arc<SkillCredential>],
+    credentials: &[&'a Credential],
     target: &Target,
-) -> Result<Vec<&'a SkillCredential>, Refusal> {
+) -> Result<Vec<&'a Credential>, Refusal> {
     let headers = head.headers.values().map(|value| in_basic(value).unwrap_or_else(|| value.as_bytes().to_vec()));
-    let mut used: Vec<&SkillCredential> = Vec::new();
+    let mut used: Vec<&Credential> = Vec::new();
     for text in headers.chain([query(head).into_bytes()]) {
         let found =
             text.find_iter(PLACEHOLDER_PREFIX).filter_map(|at| text.get(at..at + PLACEHOLDER_PREFIX.len() + DIGITS));
         for found in found.filter(|it| it[PLACEHOLDER_PREFIX.len()..].iter().all(u8::is_ascii_hexdigit)) {
-            let is_meant = |it: &&Arc<SkillCredential>| placeholder(session, &it.spec.env_name.0).as_bytes() == found;
+            let is_meant = |it: &&&Credential| placeholder(session, &it.terms.variable).as_bytes() == found;
             let meant: Vec<_> = credentials.iter().filter(is_meant).collect();
             let unknown = || Refusal::forbidden("the request has a placeholder that is not one of this conversation's");
-            let name = &meant.first().ok_or_else(unknown)?.spec.env_name;
+            let name = &meant.first().ok_or_else(unknown)?.terms.variable;
             let misdirected =
-                || Refusal::forbidden(format!("{target} is not among the domains of the credential {}", name.0));
-            let credential = meant.iter().find(|it| names(&it.spec.domains, target)).ok_or_else(misdirected)?;
-            if used.iter().all(|it| it.spec.env_name != *name) {
+                || Refusal::forbidden(format!("{target} is not among the domains of the credential {name}"));
+            let credential = meant.iter().find(|it| it.terms.covers(target)).ok_or_else(misdirected)?;
+            if used.iter().all(|it| it.terms.variable != *name) {
                 used.push(credential);
             }
         }
@@ -53,12 +47,12 @@ pub(super) fn used<'a>(
 pub(super) fn swap(
     head: &mut Parts,
     session: &SessionId,
-    values: &[(&SkillCredential, String)],
+    values: &[(&Credential, String)],
 ) -> Result<Vec<String>, Refusal> {
     let unfit = || Refusal::forbidden("the credential's value does not fit where its placeholder is");
     let mut sent = Vec::new();
     for (credential, value) in values {
-        let placeholder = placeholder(session, &credential.spec.env_name.0);
+        let placeholder = placeholder(session, &credential.terms.variable);
         for header in head.headers.values_mut() {
             let swapped = match in_basic(header) {
                 Some(pair) if pair.contains_str(&placeholder) => {
