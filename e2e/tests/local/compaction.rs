@@ -185,8 +185,8 @@ async fn a_refusal_is_understood_in_each_providers_form() {
 
 #[tokio::test]
 async fn a_long_history_from_a_client_is_summarised_in_pieces_and_a_huge_message_harms_nothing() {
-    let models = json!({"default": ["anthropic/window-8000"], "fast": ["openai/window-3000"]});
-    let host = with_models(models, Some("8000")).await;
+    let models = json!({"default": ["anthropic/window-9000"], "fast": ["openai/window-3000"]});
+    let host = with_models(models, Some("9000")).await;
     let pair = |n| [user(format!("fact-{n} {}", "word ".repeat(300))), assistant("ok")];
     let mut messages: Vec<Value> = (0..40).flat_map(pair).chain([user("And now?")]).collect();
     let first = host.chat(json!({"messages": messages})).await;
@@ -197,7 +197,7 @@ async fn a_long_history_from_a_client_is_summarised_in_pieces_and_a_huge_message
     assert_has!(host.send(session, &"word ".repeat(20_000)).await.failure("context_length_exceeded"), "too long");
     messages.extend([assistant(&first.text()), user("More")]);
     assert_eq!(host.chat(json!({"messages": messages})).await.header("x-session-id"), session);
-    assert_has!(last_turn(), "fact-37 word");
+    assert_has!(last_turn(), "fact-36 word");
 }
 
 #[tokio::test]
