@@ -68,7 +68,8 @@ async fn after_an_uninstall_all_is_still_there(release: &mut Release) {
     assert_eq!(release.secret("secret-key").await.len(), 64);
 
     release.helm("uninstall ax --wait", &[]).await;
-    release.gone("pods -l app.kubernetes.io/name=ax").await;
+    // Helm leaves the finished pod of `helm test`.
+    release.gone("pods -l app.kubernetes.io/name=ax,app.kubernetes.io/component!=test").await;
     release.start(&[]).await;
     assert_eq!(release.get("secret ax-secrets").await["data"], secrets);
     let [(_, admin), _] = release.replicas("main").await;
